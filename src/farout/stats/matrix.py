@@ -1,0 +1,61 @@
+"""The summary of entries that are in memory, as the rows of one matrix."""
+
+from collections.abc import Iterator
+from functools import cached_property
+
+import numpy as np
+
+from farout.core.arrays import Floats, Ints
+from farout.stats.summary import Summary
+
+
+class MatrixSummary(Summary):
+    """Each row of `values` is an entry, padded with NaN. The matrix is sorted in place."""
+
+    def __init__(self, values: Floats, groups: int = 1) -> None:
+        self._values = values if values.shape[1] else np.full((len(values), 1), np.nan)
+        self._values[np.isinf(self._values)] = np.nan
+        self.count = self._values.shape[1] - np.isnan(self._values).sum(axis=1)
+        self.groups = groups
+
+    @cached_property
+    def _sorted(self) -> Floats:
+        self._values.sort(axis=1)  # NaN sorts last
+        return self._values
+
+    def order(self, ranks: Ints) -> Floats:
+        ranks = np.maximum(np.minimum(ranks, self.count[:, None] - 1), 0)
+        entries, width = self._values.shape
+        return self._sorted.ravel().take(ranks + np.arange(0, entries * width, width)[:, None])
+
+    def below(self, limits: Floats) -> Ints:
+        counts = [(self._values < limit[:, None]).sum(axis=1) for limit in limits.T]
+        return np.stack(counts, axis=1)
+
+    @cached_property
+    def moments(self) -> tuple[Floats, Floats]:
+        return moments(self._values, self.count)
+
+    def distances(self, centre: Floats) -> Summary:
+        return MatrixSummary(np.abs(self._values - centre[:, None]), self.groups)
+
+    def sorted_values(self) -> Iterator[Floats]:
+        return (row[:count] for row, count in zip(self._sorted, self.count, strict=True))
+
+
+def moments(values: Floats, count: Ints) -> tuple[Floats, Floats]:
+    """Each row's mean and sum of squared deviations, skipping NaN.
+
+    Working from one of the row's own values keeps the digits that a large offset would take, and
+    gives a constant row a spread of exactly zero.
+    """
+    padded = bool((count < values.shape[1]).any())
+    origin = np.fmax.reduce(values, axis=1) if padded else values[:, 0]
+    deviations = values - origin[:, None]
+    blank = np.isnan(deviations) if padded else np.s_[:0]
+    deviations[blank] = 0
+    shift = deviations.sum(axis=1) / np.maximum(count, 1)
+    deviations -= shift[:, None]
+    deviations[blank] = 0
+    squares = np.einsum("ij,ij->i", deviations, deviations)
+    return origin + shift, np.where(count > 0, squares, np.nan)

@@ -1,0 +1,1 @@
+"""Frames, files and clusters, all seen as batches of Arrow columns."""

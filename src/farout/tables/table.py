@@ -1,0 +1,143 @@
+"""The seam: a table is something that can map a function over its batches."""
+
+import functools
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from farout.core.arrays import Bools, Floats, Ints, to_arrow, to_floats
+from farout.core.threads import threaded
+
+T = TypeVar("T")
+
+BATCH_ROWS = 1 << 19
+
+
+@dataclass(frozen=True)
+class Batch:
+    """Consecutive rows. `start` is the first one's position, where the table is not on a cluster."""
+
+    data: pa.Table
+    start: int = 0
+
+    def __len__(self) -> int:
+        return self.data.num_rows
+
+    def numbers(self, column: str) -> Floats:
+        return to_floats(self.data.column(column))
+
+
+@dataclass(frozen=True)
+class Change:
+    """What `annotate` or `clean` does to one batch. Everything else must stay as it was."""
+
+    added: dict[str, pa.Array] = field(default_factory=dict)
+    """New columns, under names that the table does not have."""
+    cells: dict[str, tuple[Ints, Floats]] = field(default_factory=dict)
+    """By column: ascending places in the batch, and the numbers to put there. NaN is a blank."""
+    dropped: Bools | None = None
+
+
+Changer = Callable[[Batch], Change]
+
+
+@dataclass(frozen=True)
+class Stray:
+    """Text in a number column. The batches hold a null in its place."""
+
+    position: int
+    column: str
+    text: str
+
+
+class Table(ABC):
+    """Columns with distinct names, in which numbers already have numeric types."""
+
+    schema: pa.Schema
+    name: str = ""
+    """What to call the table in a report."""
+    paths: Sequence[Path] = ()
+    """The files it comes from, which no output may overwrite."""
+    notes: Sequence[str] = ()
+    """What was assumed or left out in reading, as sentences."""
+    strays: Sequence[Stray] = ()
+    """The first of each column's stray cells. Complete only after a pass over that column."""
+    from_array: bool = False
+    """Whether the columns are bare numbers, with names that the user did not choose."""
+
+    @property
+    def whole(self) -> pa.Table | None:
+        """All the rows, if they are in memory."""
+        return None
+
+    @abstractmethod
+    def map(self, function: Callable[[Batch], T], columns: Sequence[str]) -> Iterator[T]:
+        """Apply a picklable, thread-safe function to each batch; results come in row order."""
+
+    def reduce(
+        self, function: Callable[[Batch], T], merge: Callable[[T, T], T], columns: Sequence[str]
+    ) -> T:
+        """Map, and merge the results in any order. There is always at least one batch."""
+        return functools.reduce(merge, self.map(function, columns))
+
+    @abstractmethod
+    def head(self, rows: int) -> pa.Table:
+        """The first rows, or fewer if that is much cheaper, to tell what the columns are."""
+
+    def locate(self, positions: Ints) -> dict[str, pa.Array]:
+        """Where these rows are: `line` for a file, and `file` too for a folder."""
+        return {}
+
+    @abstractmethod
+    def changed(self, change: Changer) -> Any:
+        """The changed table as a frame of the caller's kind, else pandas."""
+
+    @abstractmethod
+    def write(self, path: Path, change: Changer) -> list[str]:
+        """Write the changed table, whole or not at all. Returns notes for the user."""
+
+    def frame(self, table: pa.Table) -> Any:
+        """A small result table as a frame of the caller's kind, else pandas."""
+        return table.to_pandas()
+
+    def take(self, positions: Ints, columns: Sequence[str]) -> pa.Table:
+        """A few rows, in the order given."""
+        if self.whole is not None:
+            return self.whole.select(columns).take(to_arrow(positions))
+        wanted, back = np.unique(positions, return_inverse=True)
+
+        def pick(batch: Batch) -> pa.Table:
+            first, last = np.searchsorted(wanted, [batch.start, batch.start + len(batch)])
+            return batch.data.take(to_arrow(wanted[first:last] - batch.start))
+
+        return pa.concat_tables(self.map(pick, columns)).take(to_arrow(back))
+
+
+class MemoryTable(Table):
+    """A table whose rows are all in `data`."""
+
+    def __init__(self, data: pa.Table) -> None:
+        self.data = data
+        self.schema = data.schema
+
+    @property
+    def whole(self) -> pa.Table:
+        return self.data
+
+    def map(self, function: Callable[[Batch], T], columns: Sequence[str]) -> Iterator[T]:
+        return threaded(function, slices(self.data.select(columns)))
+
+    def head(self, rows: int) -> pa.Table:
+        return self.data.slice(0, rows)
+
+
+def slices(data: pa.Table) -> list[Batch]:
+    """Batches of equal size that cover a table, without copying it."""
+    rows = max(data.num_rows, 1)
+    size = -(-rows // -(-rows // BATCH_ROWS))
+    return [Batch(data.slice(start, size), start) for start in range(0, rows, size)]
