@@ -73,7 +73,7 @@ def sentences(template: str, apart: ArrayLike = np.inf, **fields: Any) -> pa.Arr
     A field is a string, an Arrow array of strings, or numbers. Numbers in the data's units are
     `rounded` with `apart`; a field with a format, such as `{z:.2f}`, follows that instead.
 
-    >>> sentences("{x} is {z:.1f} out", x=[1048.36, 5], z=[3.14, 2]).to_pylist()
+    >>> sentences("{x} is {z:.1f} out", x=[1048.36058, 5], z=[3.14, 2]).to_pylist()
     ['1,048 is 3.1 out', '5 is 2.0 out']
     """
     import pyarrow.compute as pc
