@@ -1,0 +1,60 @@
+"""Where a column's ends have wide gaps, found from a few of its ranks."""
+
+import numpy as np
+
+from farout.core.arrays import Floats, Ints
+from farout.stats.ends import Ends
+
+FEW = 5
+SHARE = 0.05
+"""No more than this share of the values, or `FEW`, lie beyond a gap. More are a second peak."""
+
+_PARTS = 64  # pieces that a stretch is cut into at each look
+
+
+def deepest(count: Ints) -> Ints:
+    """The most values that can lie beyond a gap."""
+    return np.maximum(np.clip(count // 4, 1, FEW), (SHARE * count).astype(np.int64))
+
+
+def ladder(count: Ints) -> Ints:
+    """The depths to look at first: each of the first few, then doubling to twice the deepest."""
+    limit = deepest(count)
+    first = np.minimum(np.arange(FEW + 1)[:, None], limit)
+    if limit.max(initial=0) <= FEW:
+        return first
+    halvings = np.arange(int(limit.max() // FEW).bit_length(), -1, -1)[:, None]
+    doubling = np.where(limit > FEW, np.maximum(2 * limit >> halvings, FEW), limit)
+    return np.vstack([first, doubling])
+
+
+def wide_gaps(
+    ends: Ends, depths: Ints, values: Floats, median: Floats, least: Floats, step: Floats
+) -> tuple[Ints, Ints]:
+    """Each gap of over a step, and over `least` times its distance from the median.
+
+    `values` are those at the `ladder`'s `depths`. Returns each gap's end and the depth just inside.
+    """
+
+    def wide(values: Floats, end: Ints | slice) -> np.ndarray:
+        distance = values[1:] - median[end]
+        return values[:-1] - values[1:] > np.maximum(least[end] * distance, 1.5 * step[end])
+
+    suspect = wide(values, np.s_[:])
+    if len(depths) > FEW + 1:
+        # A smooth tail rises by much the same at each doubling. A gap stands out from the next.
+        rises = values[FEW:-1] - values[FEW + 1 :]
+        suspect[FEW:-1] &= rises[:-1] > 3 * rises[1:]
+        suspect[-1] = False
+    rung, end = np.nonzero(suspect)
+    outer, inner = depths[rung, end], depths[rung + 1, end]
+    while (stretch := inner - outer > 1).any():
+        width = (inner - outer)[stretch]
+        cuts = outer[stretch] + np.minimum(
+            np.arange(min(width.max(), _PARTS) + 1)[:, None] * -(-width // _PARTS), width
+        )
+        rung, which = np.nonzero(wide(ends.at(end[stretch], cuts), end[stretch]))
+        end = np.r_[end[~stretch], end[stretch][which]]
+        outer = np.r_[outer[~stretch], cuts[rung, which]]
+        inner = np.r_[inner[~stretch], cuts[rung + 1, which]]
+    return end, inner
