@@ -6,6 +6,8 @@ have one row for each candidate fit.
 Salibian-Barrera and Yohai, "A fast algorithm for S-regression estimates" (2006).
 """
 
+from contextlib import suppress
+
 import numpy as np
 
 from farout.core.arrays import Floats, Ints
@@ -61,19 +63,28 @@ def rounding(matrix: Floats, slopes: Floats, offsets: Floats) -> Floats:
 def weighted(terms: Floats, errors: Floats, roots: Floats) -> Floats:
     """Each candidate's triangle of `terms` and `errors`, under the weights `roots`².
 
-    A trace of damping keeps it invertible when no row with weight determines some term.
+    The normal equations serve where they keep eight digits, since each fit only corrects the
+    last. Elsewhere QR does, with a trace of damping for a term that no row with weight determines.
     """
     size = terms.shape[-2] + 1
     step = max(_BLOCK // size, 16 * size)
+    starts = range(0, errors.shape[1], step)
 
     def block(at: int) -> Floats:
         run = np.s_[..., at : at + step]
         part = np.empty((len(errors), size, errors[run].shape[1]))
         np.multiply(terms[run], roots[run][:, None], out=part[:, :-1])
         np.multiply(errors[run], roots[run], out=part[:, -1])
-        return triangle(part)
+        return part
 
-    stacked = np.concatenate(list(threaded(block, range(0, errors.shape[1], step))), axis=1)
+    with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
+        products = np.sum([part @ part.mT for part in map(block, starts)], axis=0)
+        products[:, -1, -1] *= 2  # no use is made of it, and an exact fit would be singular
+        factor = np.linalg.cholesky(products, upper=True)
+        pivots, squares = (np.linalg.diagonal(x) for x in (factor, products))
+        if (pivots**2 > np.maximum(1e-8 * squares, 1e-280)).all():
+            return factor
+    stacked = np.concatenate(list(threaded(lambda at: triangle(block(at)), starts)), axis=1)
     norms = np.hypot.reduce(stacked, axis=1)
     damping = np.eye(size) * np.where(norms > 0, 1e-10 * norms, 1)[:, None]
     return triangle(np.concatenate([stacked, damping], axis=1).mT)
