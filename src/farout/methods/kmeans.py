@@ -110,14 +110,16 @@ class Clusters:
         rank = max(len(ordinary) - max(len(ordinary) // 20, 5) - 1, 0)
         near = max(_NEAR, 1.25 * np.partition(ordinary, rank)[rank])
         inside, out = score <= near, np.flatnonzero(score > near)
+        owner = np.where(label < len(self.radii), label, home)
         t, df = np.zeros((2, len(out)))
         for crowd in np.unique(self.crowd[home[out]]):
-            core = _some(points, inside & (self.crowd == crowd)[home])
+            within = inside & (self.crowd == crowd)[owner]
+            core = _some(points, within)
             these = self.crowd[home[out]] == crowd
             far = points[:, out[these]].T
             directions = far - self.centres[home[out[these]]]
-            t[these] = crowds.deviations(core, far, directions, self.grain)
-            df[these] = max(len(core) - 1, 1)
+            share = len(core) / within.sum()
+            t[these], df[these] = crowds.deviations(core, far, directions, self.grain, share)
         strange = crowds.chance(t, df, len(points), total) < _CHANCE
         for j in range(len(self.radii), len(self.sizes)):
             if (these := label[out] == j).sum() == self.sizes[j]:

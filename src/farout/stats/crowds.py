@@ -10,6 +10,7 @@ import numpy as np
 
 from farout.core.arrays import Floats, Ints
 
+_CLOSE = 2.7  # standard deviations
 _PRIOR = 10  # rows' worth of the pooled spread in each cluster's own
 
 
@@ -49,13 +50,25 @@ def crowds(members: list[Floats], centres: Floats, least: float) -> Ints:
     return labels
 
 
-def deviations(crowd: Floats, points: Floats, directions: Floats, least: float) -> Floats:
-    """How many standard deviations each point is from the crowd's mean, along its direction."""
-    mean = crowd.mean(axis=0)
-    root = np.linalg.qr(crowd - mean, "r") * np.sqrt((1 + 1 / len(crowd)) / max(len(crowd) - 1, 1))
-    directions = directions / np.linalg.norm(directions, axis=1, keepdims=True)
-    spread = np.maximum(np.linalg.norm(directions @ root.T, axis=1), least)
-    return np.abs(np.vecdot(points - mean, directions)) / spread
+def deviations(
+    core: Floats, points: Floats, lines: Floats, least: float, share: float
+) -> tuple[Floats, int]:
+    """How many standard deviations each point is from its crowd along its line, and their df.
+
+    The crowd starts as `core`, a `share` of its rows, and takes in the points that prove close.
+    """
+    lines = lines / np.linalg.norm(lines, axis=1, keepdims=True)
+    close = np.zeros(len(points), bool)
+    for _ in range(5):
+        crowd = np.concatenate([core, points[close][:: round(1 / share)]])
+        mean, df = crowd.mean(axis=0), max(len(crowd) - 1, 1)
+        root = np.linalg.qr(crowd - mean, "r") * np.sqrt((1 + 1 / len(crowd)) / df)
+        spread = np.maximum(np.linalg.norm(lines @ root.T, axis=1), least)
+        t = np.abs(np.vecdot(points - mean, lines)) / spread
+        if not (~close & (t < _CLOSE + 8 / df)).any():
+            break
+        close |= t < _CLOSE + 8 / df
+    return t, df
 
 
 def chance(t: Floats, df: Floats, columns: int, total: int, together: Ints | int = 1) -> Floats:
