@@ -1,0 +1,344 @@
+"""CSV and TSV files. Writing one back changes only the bytes of the cells that changed."""
+
+import codecs
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain
+from pathlib import Path
+from typing import Any, BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from farout.core.arrays import Bools, Ints
+from farout.core.wording import counted
+from farout.tables import dialect, layout
+from farout.tables.cells import is_label, joined
+from farout.tables.numerals import is_number, respell
+from farout.tables.output import csv_fields, extension
+from farout.tables.source import BadRecord, Edit, Span
+from farout.tables.text import (
+    MOST_RECORD_BYTES,
+    TextSource,
+    last_line_end,
+    line_spans,
+    splice,
+    spread,
+)
+
+_NO_SEPARATOR = "\x1f"
+_BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
+
+
+class Delimited(TextSource):
+    grid = True
+
+    def __init__(
+        self,
+        path: Path,
+        name: str,
+        encoding: str | None,
+        separator: str | None,
+        decimal: str | None,
+        header_row: int | None,
+        verbatim: Sequence[str],
+    ) -> None:
+        super().__init__(path, name, encoding)
+        top = self._top(layout.TOP_ROWS + (header_row or 0))
+        lead = re.match(rb'(?:\xef\xbb\xbf)?(?:"?sep=([^\r\n])"?[,;\t]*(?:\r\n?|\n))?', top)
+        assert lead
+        top = top[lead.end() :]
+        text = top.decode(errors="replace")
+        if not text.strip():
+            raise self.fault("is empty; check that it was saved in full")
+        given = dialect.named_separator(separator) if separator else (lead[1] or b"").decode()
+        self.separator = given or self._sniff(text, decimal)
+        numbered = list(dialect.records(text, self.separator))
+        lines = [line + 1 + bool(lead[1]) for line, _ in numbered]
+        header = layout.header_index(lines, header_row)
+        rows = [_trim(fields) for _, fields in numbered[: max(header or 0, 0) + layout.TOP_ROWS]]
+        self.check_width(max(map(len, rows)))
+        self.layout = layout.find_layout(rows, header)
+        self.notes = self.layout.notes(lines, header_row is not None) + self.notes
+        starts, _, before = dialect.record_spans(top, self.separator)
+        self.lead = lead[0]
+        self.above = self.lead + top[: starts[self.layout.start]]
+        self.first_line = 1 + bool(lead[1]) + int(before[self.layout.start])
+        self._name_columns()
+        self.mark, self.types = self._plain_numbers(decimal, verbatim)
+
+    def _top(self, lines: int) -> bytes:
+        """Whole lines from the start of the file: this many, unless they are very long."""
+        size = 1 << 15
+        while True:
+            data, whole = self.top(size)
+            found = max(data.count(b"\n"), data.count(b"\r"))
+            if (
+                whole
+                or found > lines
+                or (size >= 1 << 20 and found > max(lines - layout.TOP_ROWS, 0) + 8)
+            ):
+                break
+            if size > MOST_RECORD_BYTES:
+                raise self.fault(f"has a row of more than {MOST_RECORD_BYTES >> 20} MB, the limit")
+            size *= 4
+        if re.search(rb"[\0-\x08]", data[:64]) and re.search(rb"[\1-\x08]", data[:1024]):
+            raise self.fault("is not a table of text; save it as CSV, Excel, Parquet or JSON Lines")
+        return data if whole else data[: last_line_end(data, len(data))]
+
+    def _sniff(self, text: str, decimal: str | None) -> str:
+        separator = dialect.sniff(text)
+        lines = [line.strip() for line in text.splitlines()[: layout.TOP_ROWS] if line.strip()]
+        split = [line for line in lines if "," in line and '"' not in line]
+        if separator == "," and split and all(map(is_number, split)):
+            if decimal == "," or "," not in lines[0]:
+                self.notes.append(
+                    f"The file was read as one column of numbers such as {split[0]}; --separator "
+                    '"," makes it several.'
+                )
+            elif not decimal:
+                raise self.fault(
+                    f'may be one column of numbers such as {split[0]} (give --decimal ",") or '
+                    'several columns (give --separator ",")'
+                )
+            else:
+                return separator
+            return _NO_SEPARATOR
+        return separator or _NO_SEPARATOR
+
+    def _name_columns(self) -> None:
+        """The header sets the number of fields, give or take empty ones at the end of each row."""
+        rows, header = self.layout.rows, self.layout.header
+        body = [row for row in rows[self.layout.start :] if any(row)]
+        names = [] if header is None else rows[header]
+        self.width = Counter(map(len, body or [names])).most_common(1)[0][0]
+        if header is not None and self.width != len(names):
+            common = min(self.width, len(names))
+            full = [row for row in [names, *body] if len(row) in (self.width, len(names))]
+            if any(any(row[common:]) for row in full) or any(len(r) == len(names) for r in body):
+                self.width = len(names)
+        self.names, self.unnamed = self.layout.names(self.width)
+
+    def _plain_numbers(
+        self, decimal: str | None, verbatim: Sequence[str]
+    ) -> tuple[str, dict[str, pa.DataType]]:
+        """The columns whose top rows let Arrow parse them as numbers, which is the fast way."""
+        body = [row for row in self.layout.rows[self.layout.start :] if len(row) == self.width]
+        found: dict[str, dict[str, pa.DataType]] = {".": {}, ",": {}, "": {}}
+        for place in self.layout.numeric & set(range(self.width)):
+            name = self.names[place]
+            cells = [row[place] for row in body[:50] if row[place] not in _BLANKS]
+            text = "\n" + "\n".join(cells)
+            if not cells or (verbatim and is_label(name, verbatim)):
+                continue
+            if re.fullmatch(r"(?:\n(?:0|-?[1-9][0-9]*))+", text):
+                # Codes of one width, such as postcodes, may show a leading zero only later.
+                if len(set(map(len, cells))) > 1 or len(cells[0]) < 3:
+                    found[""][name] = pa.int64()
+                continue
+            mark = "," if "," in text else "."
+            if re.fullmatch(rf"(?:\n-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?)+", text):
+                if re.search(rf"(?:[0-9]{{4}}|\n-?0)[{mark}]|[{mark}](?![0-9]{{3}}(?:\n|$))", text):
+                    found[mark][name] = pa.float64()
+        mark = decimal or ("," if len(found[","]) > len(found["."]) else ".")
+        mark = "." if self.separator == "," else mark
+        self.proven = dict.fromkeys(found[mark], mark)
+        return mark, found[mark] | found[""]
+
+    def cut(self, data: bytes) -> int:
+        quotes = dialect.quotes(data, self.separator)
+        end = last_line_end(data, len(data))
+        while (before := int(np.searchsorted(quotes, end))) % 2:
+            end = last_line_end(data, int(quotes[before - 1]))
+        return end
+
+    def scan(self) -> Iterator[tuple[Span, bytes]]:
+        for offset, data, last in self.blocks(spare=1 << 16):
+            if last:
+                end = self._table_end(data)
+                data, self.below = data[:end], data[end:]
+            yield (offset, len(data)), data
+
+    def _table_end(self, data: bytes) -> int:
+        if len(dialect.quotes(data, self.separator)) % 2:
+            return len(data)  # so that the parser names the row
+        starts = dialect.record_spans(data.rstrip(b"\r\n"), self.separator)[0]
+        starts = starts[-layout.BOTTOM_ROWS - 1 :]
+        tail = data[starts[0] : starts[-1]].decode(errors="replace")
+        rows = [_trim(fields) for _, fields in dialect.records(tail, self.separator)]
+        end = layout.find_end(rows, self.layout)
+        while self.width == 1 and end < len(rows) and data.startswith(b'""', starts[end]):
+            end += 1
+        if end < len(rows):
+            return int(starts[end])
+        ending = re.compile(rb"(?:\r\n?|\n)?").match(data, starts[-1]) if rows else None
+        return ending.end() if ending else 0
+
+    def closing_notes(self, line: int) -> list[str]:
+        below = list(dialect.records(self.below.decode(errors="replace"), self.separator))
+        rows, lines = [_trim(fields) for _, fields in below], [line + n for n, _ in below]
+        return layout.end_notes(rows, lines) + self.encoding_notes()
+
+    def parse(
+        self, block: bytes, columns: Sequence[str] | None = None, verbatim: bool = False
+    ) -> pa.Table:
+        names = self.names if columns is None else list(columns) or self.names[:1]
+        quoted = b'"' in block
+        if quoted and len(dialect.quotes(block, self.separator)) % 2:
+            starts, _, lines = dialect.record_spans(block, self.separator)
+            raise BadRecord(
+                "opens a quote that is never closed, so the file may be cut short; mend that line",
+                int(lines[-2]),
+                len(starts) - 2,
+            )
+        spaced = self.separator == " " or (quoted and b' "' in block and self._spaced(block))
+        if block and not spaced and not block.startswith(codecs.BOM_UTF8):
+            for types in [{}] if verbatim or not self.types else [self.types, {}]:
+                try:
+                    cells = self._parse_quickly(block, names, types)
+                except pa.ArrowInvalid:
+                    continue
+                # A row of NA is a row, and an empty one is not: only the text tells them apart.
+                if columns is not None or not types or self.is_row(block, cells) is None:
+                    return cells
+        return self._parse_slowly(block, names)
+
+    def _spaced(self, block: bytes) -> bool:
+        """Whether a quoted field begins with spaces, which Arrow does not allow for."""
+        openers = dialect.quotes(block, self.separator)[::2]
+        return bool((np.frombuffer(block, np.uint8)[openers[openers > 0] - 1] == ord(" ")).any())
+
+    def _parse_quickly(
+        self, block: bytes, names: list[str], types: dict[str, pa.DataType]
+    ) -> pa.Table:
+        from pyarrow import csv
+
+        return csv.read_csv(
+            pa.BufferReader(block),
+            csv.ReadOptions(column_names=self.names, use_threads=False, block_size=len(block) + 1),
+            csv.ParseOptions(
+                delimiter=self.separator, newlines_in_values=True, ignore_empty_lines=False
+            ),
+            csv.ConvertOptions(
+                check_utf8=self.encoding == "utf-8",
+                column_types={name: types.get(name, pa.string()) for name in names},
+                include_columns=names,
+                null_values=_BLANKS,
+                decimal_point=self.mark,
+            ),
+        )
+
+    def _parse_slowly(self, block: bytes, names: list[str]) -> pa.Table:
+        """For what Arrow refuses: lines of spaces, spaces before quotes, and faults to name."""
+        try:
+            text = block.decode()
+        except UnicodeDecodeError as error:
+            line = len(line_spans(block[: error.start] + b".")[1]) - 1
+            raise BadRecord(self.undecodable(), line) from error
+        rows: list[list[str]] = []
+        for line, fields in dialect.records(text, self.separator):
+            if len(fields) != self.width:
+                if "".join(fields).strip(" \t\x1a\xa0"):
+                    before = sum(self.width == 1 or any(map(str.strip, row)) for row in rows)
+                    raise BadRecord(self._ragged(fields), line, before)
+                fields = [""] * self.width
+            rows.append(fields)
+        places = {name: place for place, name in enumerate(self.names)}
+        columns = [pa.array([row[places[name]] for row in rows], pa.string()) for name in names]
+        return pa.table(columns, names)
+
+    def _ragged(self, fields: list[str]) -> str:
+        short = len(fields) < self.width
+        cause = "the file may be cut short" if short else "a cell may need quotes"
+        return (
+            f"has {counted(len(fields), 'field')} where the table has {self.width} "
+            f"({layout.quoted(fields)}), so {cause}; mend that line, or give --separator or "
+            "--header-row"
+        )
+
+    def lines(self, block: bytes, records: int) -> Ints:
+        if b'"' in block:
+            return dialect.record_spans(block, self.separator)[2]
+        return super().lines(block, records)
+
+    def is_row(self, block: bytes, cells: pa.Table) -> Bools | None:
+        return None if self.width == 1 else layout.filled_rows(cells)
+
+    def keeps(self, target: Path) -> bool:
+        if extension(target) == ".tsv":
+            return self.separator == "\t" or extension(self.path) == ".tsv"
+        return extension(target) == ".csv" and extension(self.path) != ".tsv"
+
+    def edit(self, block: bytes, edit: Edit) -> tuple[pa.Buffer, list[str], str]:
+        """The block changed, with the names of the added columns and the separator before them."""
+        import pyarrow.compute as pc
+
+        starts, stops, _ = dialect.record_spans(block, self.separator)
+        places = {name: self.names.index(name) for name in edit.change.cells}
+        replaced = {}
+        for record, values in edit.cells().items():
+            fields = dialect.fields(block[starts[record] : stops[record]], self.separator)
+            for name, value in values.items():
+                fields[places[name]] = self._field(fields[places[name]], value, edit.marks[name])
+            replaced[record] = self.separator.encode().join(fields) or b'""'
+        marks = list(edit.marks.values())
+        mark = "," if "," in marks and "." not in [*self.proven.values()] else "."
+        separator = self.separator
+        if separator == _NO_SEPARATOR:
+            separator = ";" if any("," in "".join(row) for row in self.layout.rows) else ","
+        suffixes = None
+        if edit.change.added:
+            added = [csv_fields(joined(c), separator, mark) for c in edit.change.added.values()]
+            suffixes = spread(
+                pc.binary_join_element_wise("", *added, separator), edit.records, len(stops)
+            )
+            for record in np.setdiff1d(np.arange(len(stops)), edit.records, True).tolist():
+                line = block[starts[record] : stops[record]]
+                replaced[record] = self._widened(line, separator * len(added))
+        data = splice(block, (starts, stops), replaced, edit.dropped, suffixes)
+        return data, list(edit.change.added), separator
+
+    def _field(self, old: bytes, value: float, mark: str) -> bytes:
+        parts = re.fullmatch(r'(?s)( *)("?)(.*?)("?)( *)', old.decode())
+        assert parts
+        before, quote, cell, _, after = parts.groups()
+        new = respell(cell, value, mark)
+        if self.separator in new or (self.separator == " " and not new):
+            quote = '"'
+        return f"{before}{quote}{new}{quote}{after}".encode() if new or quote else b""
+
+    def _widened(self, record: bytes, padding: str) -> bytes:
+        """A record that is no row, with empty cells under the added columns if it spans the rest."""
+        spans = len(dialect.fields(record, self.separator)) == self.width > 1
+        return record + padding.encode() if spans else record
+
+    def rewrite(self, sink: BinaryIO, edited: Iterable[Any]) -> list[str]:
+        edited = iter(edited)
+        first, added, separator = next(edited)
+        above, below, notes = self.above, self.below, []
+        if added:
+            above = self.lead + self._extended(above[len(self.lead) :], added, separator, True)
+            below = self._extended(below, added, separator, False)
+            if self.layout.header is None:
+                notes.append(f"There is no header to name the new columns: {', '.join(added)}.")
+        self.write_text(sink, above, chain([first], (data for data, *_ in edited)), below)
+        return notes
+
+    def _extended(self, data: bytes, added: list[str], separator: str, is_top: bool) -> bytes:
+        """The lines above or below the rows, with the names of the added columns in the header."""
+        starts, stops, _ = dialect.record_spans(data, self.separator)
+        header = self.layout.header if is_top else -1
+        replaced = {}
+        for record in range(len(stops) if header is None else max(header, 0), len(stops)):
+            line = data[starts[record] : stops[record]]
+            replaced[record] = self._widened(line, separator * len(added))
+            if record == header:
+                old = [*dialect.fields(line, self.separator), *[b""] * self.width][: self.width]
+                new = csv_fields(pa.array(added), separator).cast(pa.binary()).to_pylist()
+                replaced[record] = separator.encode().join(old + new)
+        return bytes(splice(data, (starts, stops), replaced, np.empty(0, np.int64)))
+
+
+def _trim(fields: list[str]) -> list[str]:
+    return [field.strip().strip("\x1a") for field in fields]

@@ -1,0 +1,96 @@
+"""How people write numbers: decimal marks, thousands, signs, currencies and blanks."""
+
+import re
+from functools import cache
+
+import pyarrow as pa
+
+MARKS = (".", ",")
+
+_SPACE = "[ \u00a0\u2009\u202f]"
+_SIGN = "[-+−–]"
+UNIT = r"(?:(?:US|[ACR])?\$|[€£¥￥₹₩₽₺₪฿¢%‰]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł|Kč)"
+_INFINITY = r"(?i:inf|infinity|∞)"
+
+BLANK = (
+    rf"^(?i:|na|n/a|n\.a\.?|nan|<na>|nat|null|none|nil|missing|\\n|[-–—−]+|\.+|\?+|{UNIT} *-"
+    r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!|nv))$"
+)
+CENSORED = r"^[<>≤≥]=? ?-?[.,]?[0-9]"
+
+
+def _digits(mark: str) -> str:
+    group = f"(?:[{',' if mark == '.' else '.'}'’]|{_SPACE})"
+    lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
+    whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs})"
+    return f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+−]?[0-9]+)?"
+
+
+def pattern(mark: str) -> str:
+    """Any number with this decimal mark, in a syntax that Python and Arrow share."""
+    before, after = f"(?:{UNIT}{_SPACE}*)?", f"(?:{_SPACE}*{UNIT})?"
+    amount = before + _digits(mark) + after
+    return (
+        rf"^(?:{before}(?:{_SIGN}{_SPACE}?)?{amount}|{before}\( *{amount} *\){after}"
+        rf"|{amount}[-−]|{_SIGN}?{_INFINITY})$"
+    )
+
+
+@cache
+def _either() -> re.Pattern[str]:
+    return re.compile("|".join(map(pattern, MARKS)))
+
+
+def is_number(cell: str) -> bool:
+    """Whether a trimmed cell is a number under either decimal mark."""
+    if not re.search(f"[0-9]|{_INFINITY}$", cell):
+        return False
+    return bool(re.fullmatch(r"-?[0-9]+[.,]?[0-9]*", cell) or _either().match(cell))
+
+
+def is_word(cell: str) -> bool:
+    """Whether a trimmed cell is something that a number column would not hold."""
+    return not (is_number(cell) or re.match(BLANK, cell) or re.match(CENSORED, cell))
+
+
+def plain(text: pa.Array, mark: str) -> pa.Array:
+    """Trimmed cells respelled so that Arrow can cast them, and null where they are no number.
+
+    >>> plain(pa.array(["1.234,5 €", "(7)", "12..5"]), ",").to_pylist()
+    ['1234.5', '-7', None]
+    """
+    import pyarrow.compute as pc
+
+    simple = pc.match_substring_regex(text, f"^-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?$")
+    rest = pc.invert(simple).fill_null(False)
+    if rest.true_count:
+        text = pc.replace_with_mask(text, rest, _undressed(text.filter(rest), mark))
+    return text if mark == "." else pc.replace_substring(text, ",", ".")
+
+
+def _undressed(text: pa.Array, mark: str) -> pa.Array:
+    import pyarrow.compute as pc
+
+    if (wide := pc.match_substring_regex(text, "^[０-９．，－0-9.,-]+$")).true_count:
+        text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
+    text = pc.if_else(pc.match_substring_regex(text, pattern(mark)), text, None)
+    negative = pc.match_substring_regex(text, "^[^0-9]*[-−–(]|[-−]$")
+    dress = f"^[^0-9{mark}]+|[^0-9]+$|[^-−+0-9eE{mark}]"
+    digits = pc.replace_substring(pc.replace_substring_regex(text, dress, ""), "−", "-")
+    digits = pc.if_else(pc.equal(digits, ""), "inf", digits)
+    return pc.if_else(negative, pc.utf8_replace_slice(digits, 0, 0, "-"), digits)
+
+
+def respell(old: str, value: float, mark: str) -> str:
+    """A number in place of a cell, with that cell's currency or percent sign. NaN is a blank.
+
+    >>> respell("$ 1,200.50", 36.5, "."), respell("99 %", 36.0, ",")
+    ('$ 36.5', '36 %')
+    """
+    if value != value:
+        return ""
+    before = re.match(rf"\s*[-+−–(]?({UNIT}{_SPACE}*)", old)
+    after = re.search(rf"[0-9)]({_SPACE}*{UNIT})[-−)]?\s*$", old)
+    digits = repr(abs(float(value))).removesuffix(".0").replace(".", mark)
+    sign = "-" if value < 0 else ""
+    return sign + (before[1] if before else "") + digits + (after[1] if after else "")

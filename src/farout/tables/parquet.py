@@ -1,0 +1,131 @@
+"""Parquet files, read by row group."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+from itertools import groupby
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+
+from farout.tables.cells import is_text, is_wordy
+from farout.tables.source import Source, Span, distinct
+
+BLOCK_BYTES = 32 << 20
+"""About how much a block takes in memory. A larger row group is read in several."""
+
+
+class Parquet(Source):
+    """A span is a first row and a count. A block is a span, or rows that are already read."""
+
+    first_line = None
+    typed = True
+
+    def __init__(self, path: Path, name: str) -> None:
+        super().__init__(path, name)
+        self.metadata = None
+        with self._opened() as file:
+            self.metadata, self.stored = file.metadata, file.schema_arrow
+            self.check_width(len(self.stored))
+            self.names = distinct(self.stored.names)
+            fields = map(pa.Field.with_name, self.stored, self.names)
+            self.schema = pa.schema(fields, self.stored.metadata)
+            text = [field.name for field in self.stored if is_text(field.type)]
+            top = next(file.iter_batches(4096, columns=text), None) if text else None
+        self.doubtful = [
+            name
+            for name in (text if top and self.names == self.stored.names else [])
+            if top and not is_wordy(top[name].cast(pa.string()))
+        ]
+        groups = [self.metadata.row_group(index) for index in range(self.metadata.num_row_groups)]
+        sizes = [max(g.total_byte_size, 8 * g.num_rows * g.num_columns) for g in groups]
+        self.size = sum(sizes)
+        self.groups: dict[Span, list[int]] = {}
+        self.divided: set[int] = set()
+        self._plan([group.num_rows for group in groups], sizes)
+
+    def _plan(self, counts: list[int], sizes: list[int]) -> None:
+        """Join small row groups into one block, and divide large ones."""
+        start = held = 0
+        for index, (rows, size) in enumerate(zip(counts, sizes, strict=True)):
+            if size > 2 * BLOCK_BYTES:
+                step = max(rows * BLOCK_BYTES // size, 1)
+                for first in range(0, rows, step):
+                    self.groups[start + first, min(step, rows - first)] = [index]
+                self.divided.add(index)
+                held = 0
+            elif rows and held and held + size <= BLOCK_BYTES // 4:
+                (first, count), members = self.groups.popitem()
+                self.groups[first, count + rows] = [*members, index]
+                held += size
+            elif rows:
+                self.groups[start, rows], held = [index], size
+            start += rows
+        self.groups = self.groups or {(0, 0): []}
+
+    @contextmanager
+    def _opened(self) -> Iterator[Any]:
+        import pyarrow.parquet as pq
+
+        try:
+            with pq.ParquetFile(
+                self.path,
+                metadata=self.metadata,
+                buffer_size=1 << 20,
+                pre_buffer=False,
+                page_checksum_verification=True,
+            ) as file:
+                yield file
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise self.fault("is a damaged or cut-short Parquet file; copy it again") from error
+
+    @property
+    def compression(self) -> str:
+        first = self.metadata.num_row_groups and self.metadata.num_columns
+        name = self.metadata.row_group(0).column(0).compression if first else "SNAPPY"
+        return name if name in ("GZIP", "ZSTD", "BROTLI", "LZ4") else "SNAPPY"
+
+    def _stored_names(self, columns: Sequence[str] | None) -> list[str] | None:
+        return None if columns is None or self.names != self.stored.names else list(columns)
+
+    def scan(self) -> Iterator[tuple[Span, Any]]:
+        spans = list(self.groups)
+        for span, block in zip(spans, self.fetch(spans, self.doubtful), strict=True):
+            self.scanned = sum(span) / max(self.metadata.num_rows, 1)
+            yield span, block
+
+    def fetch(self, spans: Sequence[Span], columns: Sequence[str] | None) -> Iterator[Any]:
+        for members, wanted in groupby(spans, self.groups.__getitem__):
+            if self.divided.isdisjoint(members) or (columns is not None and not columns):
+                yield from wanted
+            else:
+                yield from self._slices(members, list(wanted), columns)
+
+    def _slices(
+        self, members: list[int], wanted: list[Span], columns: Sequence[str] | None
+    ) -> Iterator[pa.Table]:
+        spans = [span for span, groups in self.groups.items() if groups == members]
+        with self._opened() as file:
+            batches = file.iter_batches(spans[0][1], members, self._stored_names(columns))
+            held: list[pa.RecordBatch] = []
+            for span in spans[: spans.index(wanted[-1]) + 1]:
+                while sum(map(len, held)) < span[1]:
+                    held.append(next(batches))
+                rows = pa.Table.from_batches(held)
+                held = [batch for batch in rows.slice(span[1]).to_batches() if len(batch)]
+                if span in wanted:
+                    yield rows.slice(0, span[1])
+
+    def stands_alone(self, span: Span) -> bool:
+        return self.divided.isdisjoint(self.groups[span])
+
+    def parse(
+        self, block: Any, columns: Sequence[str] | None = None, verbatim: bool = False
+    ) -> pa.Table:
+        if not isinstance(block, pa.Table):
+            if columns is not None and not columns:
+                return pa.table([pa.nulls(block[1])], [""]).select([])
+            with self._opened() as file:
+                groups, names = self.groups[block], self._stored_names(columns)
+                block = file.read_row_groups(groups, names, use_threads=len(self.groups) == 1)
+        return block if self.names == self.stored.names else block.rename_columns(self.names)
