@@ -16,6 +16,7 @@ from farout.core.wording import listed
 from farout.tables import layout
 from farout.tables.cells import as_text, joined, mixed
 from farout.tables.numerals import is_number
+from farout.tables.references import column_number
 from farout.tables.source import Source, Span
 
 MOST_BYTES = 1 << 30
@@ -82,8 +83,6 @@ class Workbook(Source):
             return "xl/workbook.xml" in package.namelist()
 
     def _check_area(self, xml: bytes) -> None:
-        from farout.tables.sheet import column_number
-
         # The reader makes room for the whole rectangle; up to column Z that always fits.
         if wide := set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', xml)):
             columns = max(column_number(letters.decode()) for letters in wide)

@@ -1,0 +1,112 @@
+"""Cell references in a workbook's XML, and what becomes of them when rows are deleted."""
+
+import html
+import re
+from bisect import bisect_left, bisect_right
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+_CELL = r"(?:\$?[A-Z]{1,3}\$?|\$?(?=\d+:\$?\d)|(?<=:)\$?)"
+_TOKEN = re.compile(
+    r""""(?:[^"]|"")*"|(?<![\w.$])(?P<sheet>(?:\[\d+\])?(?:'(?:[^']|'')+'|[\w.]+)!)?"""
+    rf"(?P<left>{_CELL})(?P<first>\d+)(?::(?P<right>{_CELL})(?P<last>\d+))?(?![\w(!.\[])"
+    r"|\[[^\[\]]*\]|'(?:[^']|'')+'"
+)
+_ANCHORED = "mergeCell|hyperlink|comment|threadedComment|conditionalFormatting|dataValidation"
+
+
+def column_number(letters: str) -> int:
+    """
+    >>> column_number("AB"), column_letters(28)
+    (28, 'AB')
+    """
+    return column_number(letters[:-1]) * 26 + ord(letters[-1]) - ord("@") if letters else 0
+
+
+def column_letters(number: int) -> str:
+    rest, last = divmod(number - 1, 26)
+    return column_letters(rest) + chr(ord("A") + last) if number else ""
+
+
+def element(name: str) -> str:
+    """A pattern for a whole element, with groups `tag`, `attributes` and `content`."""
+    return (
+        rf"(?s)<(?P<tag>(?:\w+:)?(?:{name}))(?P<attributes>(?:\s[^>]*?)?)"
+        r"(?:/>|>(?P<content>.*?)</(?P=tag)>)"
+    )
+
+
+@dataclass(frozen=True)
+class Deletion:
+    """Rows taken out of one sheet, in ascending order, with those below moved up as Excel does."""
+
+    sheet: str
+    rows: Sequence[int]
+
+    def moved(self, row: int) -> int:
+        return row - bisect_left(self.rows, row)
+
+    def formula(self, text: str, local: bool, lost: str | None = "#REF!") -> str:
+        """A formula after the deletion. `local` says whether bare references are to this sheet.
+
+        A reference to deleted rows alone becomes `lost`, or moves to the next row if that is None.
+
+        >>> Deletion("Data", [3]).formula("SUM(B2:B9)+Other!B9+B3", local=True)
+        'SUM(B2:B8)+Other!B9+#REF!'
+        """
+
+        def shift(token: re.Match[str]) -> str:
+            sheet = (token["sheet"] or "")[:-1].removeprefix("'").removesuffix("'")
+            ours = sheet.replace("''", "'").casefold() == self.sheet.casefold() if sheet else local
+            if not token["first"] or not ours:
+                return token[0]
+            first, last = self.moved(int(token["first"])), int(token["last"] or token["first"])
+            last -= bisect_right(self.rows, last)
+            if last < first and lost is not None:
+                return lost
+            end = f":{token['right']}{max(first, last)}" if token["last"] else ""
+            return f"{token['sheet'] or ''}{token['left']}{first}{end}"
+
+        return _TOKEN.sub(shift, text)
+
+    def part(self, xml: str, local: bool) -> str:
+        """A part of the workbook after the deletion, but for the numbers of its rows and cells."""
+
+        def formula(found: re.Match[str]) -> str:
+            if not found["content"]:
+                return found[0]
+            # A rule's formula is relative to its range, whose first row may be among those deleted.
+            lost = "#REF!" if re.search(r"\b(?:f|definedName)$", found["tag"]) else None
+            text = html.escape(self.formula(html.unescape(found["content"]), local, lost), False)
+            return f"<{found['tag']}{found['attributes']}>{text}</{found['tag']}>"
+
+        xml = re.sub(element("f|formula[12]?|definedName|sqref"), formula, xml)
+        if not local:
+            return xml
+        xml = re.sub(element(_ANCHORED), self._anchored, xml)
+        xml = re.sub(element("mergeCells|hyperlinks|dataValidations"), _unless_empty, xml)
+        xml = re.sub(element("shape"), self._shape, xml)
+        return re.sub(
+            r'(<[^>]*?\s(?:sq)?ref=")([^"]*)',
+            lambda found: found[1] + self.formula(found[2], True, None),
+            xml,
+        )
+
+    def _anchored(self, found: re.Match[str]) -> str:
+        """Nothing, if all the cells that this element is about are deleted."""
+        cells = re.search(r'\s(?:sq)?ref="([^"]*)', found["attributes"])
+        return "" if cells and not self.formula(cells[1], True, "").strip() else found[0]
+
+    def _shape(self, found: re.Match[str]) -> str:
+        """The box of a comment, which names its row from 0."""
+        if not (row := re.search(r":Row>(\d+)", found[0])):
+            return found[0]
+        number = int(row[1]) + 1
+        gone = self.moved(number) == self.moved(number + 1)
+        return "" if gone else found[0].replace(row[0], f":Row>{self.moved(number) - 1}", 1)
+
+
+def _unless_empty(found: re.Match[str]) -> str:
+    if not (found["content"] or "").strip():
+        return ""
+    return re.sub(r'\scount="\d+"', "", found[0], count=1)
