@@ -15,6 +15,11 @@ from farout.stats.summary import Summary
 Stats = dict[str, Any]
 """Named numeric arrays, with one item for each entry or for each finding."""
 
+DOUBLE = 2.0**-51
+SINGLE = 2.0**-24
+_SCALE = ("origin_low", "origin_high", "unit_low", "unit_high")
+TINY, LARGEST = np.finfo(float).tiny, np.finfo(float).max
+
 
 @dataclass(frozen=True)
 class Fences:
@@ -29,6 +34,50 @@ class Fences:
     origin: tuple[Floats, Floats]
     unit: tuple[Floats, Floats]
     stats: Stats
+
+    def take(self, entries: Any) -> "Fences":
+        """The fences of some entries, without their stats."""
+        origin = self.origin[0][entries], self.origin[1][entries]
+        unit = self.unit[0][entries], self.unit[1][entries]
+        return Fences(self.low[entries], self.high[entries], origin, unit, {})
+
+    def flat(self) -> Stats:
+        """Every array by name; the inverse of `of`."""
+        scale = zip(_SCALE, (*self.origin, *self.unit), strict=True)
+        return self.stats | {"low": self.low, "high": self.high} | dict(scale)
+
+    @classmethod
+    def of(cls, flat: Stats) -> "Fences":
+        """Fences whose `stats` include `low` and `high`."""
+        a, b, c, d = (flat[name] for name in _SCALE)
+        stats = {name: array for name, array in flat.items() if name not in _SCALE}
+        return cls(flat["low"], flat["high"], (a, b), (c, d), stats)
+
+    @np.errstate(all="ignore")
+    def score(self, values: Floats) -> Floats:
+        """Zero between the origins, and for a value that equals a constant column."""
+        below = (self.origin[0] - values) / self.unit[0]
+        score = np.fmax(np.fmax(below, (values - self.origin[1]) / self.unit[1]), 0)
+        score[np.isinf(values)] = np.inf
+        return score
+
+    @np.errstate(all="ignore")
+    def edges(self, closed: bool, precision: Any = DOUBLE) -> tuple[Floats, Floats]:
+        """The least and greatest float that passes.
+
+        A fence of 1.3 on paper may be 1.2999999999999998 in binary. A value within the rounding
+        error of a fence counts as on it: `precision` is the relative error of the values.
+        """
+        magnitude = np.maximum(np.abs(self.origin[0]), np.abs(self.origin[1]))
+        edges = []
+        for side, fence in enumerate((self.low, self.high)):
+            reach = np.fmax(np.abs(fence - self.origin[side]) / self.unit[side], 0)
+            slack = precision * (np.abs(fence) + (1 + 2 * np.minimum(reach, 4)) * magnitude)
+            if closed:
+                slack = np.where(self.low < self.high, -slack - TINY, slack)
+            edges.append(fence + slack if side else fence - slack)
+        # Infinities are flagged even where there is no fence.
+        return np.fmax(edges[0], -LARGEST), np.fmin(edges[1], LARGEST)
 
 
 @dataclass(frozen=True)
@@ -53,12 +102,22 @@ class Found:
 class ColumnMethod(Method, ABC):
     """Judges each value against its own column. Groups, windows and engines come for free."""
 
-    least: ClassVar[int] = 3
-    """An entry with fewer values is unchecked."""
+    discerning: ClassVar[bool] = False
+    """Whether counters and id codes are skipped, and the box plot's flags shown as borderline."""
     windowed: ClassVar[bool] = False
     """Whether the method makes sense in a moving window."""
     signed: ClassVar[bool] = False
     """Whether the score is the size of a z-score, which `annotate` adds with its sign."""
+
+    @property
+    def least(self) -> int:
+        """An entry with fewer values is unchecked."""
+        return 3
+
+    @property
+    def closed(self) -> bool:
+        """Whether a value exactly on a fence is flagged."""
+        return False
 
     @abstractmethod
     def fit(self, column: Summary) -> Fences:
@@ -78,6 +137,10 @@ class ColumnMethod(Method, ABC):
 
     def remarks(self, count: int, stats: dict[str, float]) -> list[str]:
         """What a reader must know to trust one fit, such as a spread of zero."""
+        return []
+
+    def asides(self, column: Summary) -> list[str]:
+        """What a teacher would add after the check, for a summary of one entry."""
         return []
 
     def for_batch(self, stats: Stats, count: Ints, new: Ints, tests: int) -> tuple[Floats, Floats]:

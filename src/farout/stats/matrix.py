@@ -1,6 +1,6 @@
 """The summary of entries that are in memory, as the rows of one matrix."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from functools import cached_property
 
 import numpy as np
@@ -36,15 +36,16 @@ class MatrixSummary(Summary):
     def moments(self) -> tuple[Floats, Floats]:
         return moments(self._values, self.count)
 
-    def distances(self, centre: Floats) -> Summary:
-        return MatrixSummary(np.abs(self._values - centre[:, None]), self.groups)
+    def mapped(self, function: Callable[..., Floats], *arguments: Floats) -> Summary:
+        return MatrixSummary(function(self._values, *(a[:, None] for a in arguments)), self.groups)
 
     def sorted_values(self) -> Iterator[Floats]:
         return (row[:count] for row, count in zip(self._sorted, self.count, strict=True))
 
 
+@np.errstate(over="ignore", invalid="ignore")
 def moments(values: Floats, count: Ints) -> tuple[Floats, Floats]:
-    """Each row's mean and sum of squared deviations, skipping NaN.
+    """Each row's mean and root sum of squared deviations, skipping NaN.
 
     Working from one of the row's own values keeps the digits that a large offset would take, and
     gives a constant row a spread of exactly zero.
@@ -57,5 +58,8 @@ def moments(values: Floats, count: Ints) -> tuple[Floats, Floats]:
     shift = deviations.sum(axis=1) / np.maximum(count, 1)
     deviations -= shift[:, None]
     deviations[blank] = 0
-    squares = np.einsum("ij,ij->i", deviations, deviations)
-    return origin + shift, np.where(count > 0, squares, np.nan)
+    mean, root = origin + shift, np.sqrt(np.einsum("ij,ij->i", deviations, deviations))
+    if (overflow := ~np.isfinite(root)).any():
+        shrunk = moments(values[overflow] * 2.0**-600, count[overflow])
+        mean[overflow], root[overflow] = np.multiply(shrunk, 2.0**600)
+    return mean, np.where(count > 0, root, np.nan)

@@ -1,7 +1,7 @@
 """What a column method may ask of its values, wherever they are."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import cached_property
 
 import numpy as np
@@ -33,11 +33,14 @@ class Summary(ABC):
     @property
     @abstractmethod
     def moments(self) -> tuple[Floats, Floats]:
-        """The mean, and the sum of squared deviations from it."""
+        """The mean, and the root of the sum of squared deviations from it."""
 
     @abstractmethod
-    def distances(self, centre: Floats) -> "Summary":
-        """The summary of each value's absolute distance from its entry's centre."""
+    def mapped(self, function: Callable[..., Floats], *arguments: Floats) -> "Summary":
+        """The summary of `function(value, *arguments)`, with one of each argument an entry.
+
+        The function works on arrays, and keeps finite values finite and NaN as NaN.
+        """
 
     @abstractmethod
     def sorted_values(self) -> Iterator[Floats]:
@@ -48,7 +51,11 @@ class Summary(ABC):
         return self.moments[0]
 
     def sd(self, ddof: int = 1) -> Floats:
-        return np.sqrt(self.moments[1] / np.maximum(self.count - ddof, 1))
+        return self.moments[1] / np.sqrt(np.maximum(self.count - ddof, 1))
+
+    def distances(self, centre: Floats) -> "Summary":
+        """The summary of each value's absolute distance from its entry's centre."""
+        return self.mapped(_distance, centre)
 
     def at(self, place: Floats) -> Floats:
         """The values at (entries, m) places counted from 1, interpolated between neighbours."""
@@ -71,3 +78,8 @@ class Summary(ABC):
     @cached_property
     def median(self) -> Floats:
         return self.at((np.maximum(self.count + 1, 2) / 2)[:, None])[:, 0]
+
+
+def _distance(values: Floats, centre: Floats) -> Floats:
+    distance = values - centre
+    return np.abs(distance, out=distance)

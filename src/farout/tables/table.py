@@ -31,6 +31,9 @@ class Batch:
     def numbers(self, column: str) -> Floats:
         return to_floats(self.data.column(column))
 
+    def take(self, places: Ints) -> "Batch":
+        return Batch(self.data.take(to_arrow(places)))
+
 
 @dataclass(frozen=True)
 class Change:
@@ -67,6 +70,8 @@ class Table(ABC):
     """What was assumed or left out in reading, as sentences."""
     strays: Sequence[Stray] = ()
     """The first of each column's stray cells. Complete only after a pass over that column."""
+    index: Sequence[str] = ()
+    """The columns that came from a frame's index."""
     from_array: bool = False
     """Whether the columns are bare numbers, with names that the user did not choose."""
 

@@ -1,0 +1,53 @@
+"""The command: arguments in, a call, output. Heavy libraries load only once a command runs."""
+
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+
+import click
+
+from farout.cli.commands import farout
+from farout.core.errors import FaroutError
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Run the command and return its exit status: 0 done, 1 a check failed, 2 an error."""
+    try:
+        status = farout.main(arguments, "farout", standalone_mode=False)
+        sys.stdout.flush()
+        return status or 0
+    except click.exceptions.NoArgsIsHelpError as error:
+        click.echo(error.format_message())
+        return 0
+    except click.Abort:
+        return 130
+    except (BrokenPipeError, SystemExit) as error:
+        # Click turns a closed pipe into SystemExit(1), which would read as a failed check.
+        if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
+            raise
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except click.ClickException as error:
+        message = " ".join(error.format_message().split())
+    except OSError as error:
+        message = f"{error.filename}: {error.strerror}" if error.filename else str(error)
+    except MemoryError:
+        message = "out of memory; check fewer columns with -c"
+    except FaroutError as error:
+        message = str(error)
+    except Exception:
+        traceback.print_exc()
+        message = "this is a fault in farout, not in your data; please report it with the above"
+    from farout.render.text import harmless
+
+    click.echo(f"farout: {harmless(message)}", err=True)
+    return 2
+
+
+def main() -> None:
+    if not any(argument.startswith("--scheduler") for argument in sys.argv):
+        # PyArrow imports pandas if it can, which takes longer than the rest of a small job.
+        sys.modules["pandas"] = None  # type: ignore[assignment]
+    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    sys.exit(run())

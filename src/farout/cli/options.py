@@ -1,0 +1,92 @@
+"""The options that commands share, and the data that they name."""
+
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any
+
+import click
+
+from farout.methods import REGISTRY
+
+Decorator = Callable[[Any], Any]
+
+PATH = click.Path(dir_okay=False, path_type=Path)
+_FILE_OPTIONS = ("sheet", "separator", "decimal", "encoding", "header_row")
+
+
+def _together(*decorators: Decorator) -> Decorator:
+    def apply(command: Any) -> Any:
+        for decorator in reversed(decorators):
+            command = decorator(command)
+        return command
+
+    return apply
+
+
+def _column(*flags: str, help: str, multiple: bool = False) -> Decorator:
+    return click.option(*flags, metavar="COLUMN", multiple=multiple, help=help)
+
+
+def method_option(**settings: Any) -> Decorator:
+    return click.option(
+        "-m",
+        "--method",
+        metavar="NAME[:key=value,...]",
+        shell_complete=lambda _, __, typed: [name for name in REGISTRY if name.startswith(typed)],
+        **settings,
+    )
+
+
+def output_option(help: str, **settings: Any) -> Decorator:
+    return click.option("-o", "--output", type=PATH, help=help, **settings)
+
+
+format_option = click.option(
+    "--format",
+    "form",
+    type=click.Choice(["table", "json", "csv"], case_sensitive=False),
+    default="table",
+    help="What standard output carries.",
+)
+
+source_options = _together(
+    click.argument("file", required=False, type=click.Path(allow_dash=True)),
+    click.option("--values", metavar="5,6,12", help="Numbers typed in place of a FILE."),
+    click.option("--sheet", metavar="NAME", help="The sheet of a workbook."),
+    click.option("--separator", metavar="CHAR", help="What parts a CSV's fields."),
+    click.option("--decimal", metavar=".|,", help="The decimal mark."),
+    click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1250."),
+    click.option("--header-row", type=int, metavar="N", help="The line with the names; 0 if none."),
+)
+
+role_options = _together(
+    _column("-c", "--column", "columns", multiple=True, help="Check this column; repeats."),
+    _column("--exclude", multiple=True, help="Leave this column out; repeats."),
+    _column("--by", multiple=True, help="Judge each group on its own; repeats."),
+    _column("--id", help="The column that names the rows."),
+    _column("--target", help="What a regression predicts."),
+    _column("--order", help="The numbers or dates that order a window."),
+    click.option("--window", type=int, metavar="N", help="Judge against N neighbouring rows."),
+    click.option("--trailing", is_flag=True, help="Use only the rows before each one."),
+)
+
+analysis_options = _together(
+    method_option(default="auto", help=f"One of: {', '.join(REGISTRY)}. Default: auto."),
+    role_options,
+    source_options,
+)
+
+
+def take_source(options: dict[str, Any]) -> Any:
+    """Remove the source options, and return the data that they name."""
+    file, values = options.pop("file"), options.pop("values")
+    reading = {name: options.pop(name) for name in _FILE_OPTIONS}
+    if (file is None) == (values is None):
+        raise click.UsageError("give either a FILE, or numbers with --values 5,6,12")
+    if values is not None:
+        from farout.tables.cells import typed_values
+
+        return typed_values(values)
+    from farout.tables.files import read
+
+    return read(file, **reading)

@@ -1,0 +1,135 @@
+"""One method applied to one table: what everything that shows or acts on findings reads."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any, Protocol
+
+import numpy as np
+import pyarrow as pa
+
+from farout.core.arrays import Bools, Floats, Ints, to_arrow
+from farout.engine.findings import Findings
+from farout.engine.groups import Groups
+from farout.engine.roles import Roles
+from farout.engine.survey import needed
+from farout.methods.method import Method
+from farout.tables.table import Batch, Table
+
+
+@dataclass(frozen=True)
+class Marks:
+    """Each row of a batch: its score (NaN if unchecked), its flag, and the method's quantities."""
+
+    score: Floats
+    flagged: Bools
+    quantities: dict[str, Any]
+
+
+class Judge(Protocol):
+    """The fit without the table, so that it can travel to wherever the batches are."""
+
+    def marks(self, batch: Batch) -> Marks: ...
+
+    def flags(self, batch: Batch) -> Bools:
+        """The flags of `marks` alone, which may be quicker."""
+
+    def cells(self, batch: Batch) -> dict[str, tuple[Ints, Floats]]:
+        """By column: the flagged cells' places, and what capping would put there (NaN: a blank)."""
+
+
+@dataclass(frozen=True)
+class Worded:
+    """For some findings: the column to blame as an index into the roles, its value, and why."""
+
+    column: Ints
+    value: Floats
+    reason: pa.Array
+
+
+class Analysis(ABC):
+    """Fit number `f` is of group `f % len(groups)`; arrays of counts have one item a fit."""
+
+    table: Table
+    method: Method
+    roles: Roles
+    groups: Groups
+    judge: Judge
+    found: Findings
+    """In no particular order."""
+    borderline: Findings | None = None
+    """Each column's strangest, where the method has any."""
+    sizes: Ints
+    """The rows in each group."""
+    checked: Ints
+
+    @property
+    def rows(self) -> int:
+        return int(self.sizes.sum())
+
+    @cached_property
+    def flagged(self) -> Ints:
+        return np.bincount(self.found.fit, minlength=len(self.checked))
+
+    @cached_property
+    def unchecked(self) -> Ints:
+        return np.resize(self.sizes, len(self.checked)) - self.checked
+
+    @cached_property
+    def ranked(self) -> Findings:
+        self.found = self.found.take(self.found.ranking())
+        return self.found
+
+    @cached_property
+    def scores(self) -> Floats:
+        judge = self.judge
+        columns = needed(self.roles.columns, self.groups.by)
+        return np.concatenate([*self.table.map(lambda batch: judge.marks(batch).score, columns)])
+
+    def notable(self, most: int) -> list[int]:
+        """Fits in their own order: all if they are few, else those with the strangest findings."""
+        if len(self.checked) <= most:
+            return list(range(len(self.checked)))
+        weight = np.where(self.checked > 0, -1.0, -2.0)
+        for found, lead in ((self.borderline, 0), (self.found, 1)):
+            if found is not None:
+                np.maximum.at(weight, found.fit, lead + 1 - 1 / (1 + np.maximum(found.score, 0)))
+        return sorted(np.argsort(-weight, kind="stable")[:most].tolist())
+
+    def ids(self, found: Findings) -> pa.Array:
+        if self.roles.id is None:
+            return pa.nulls(len(found), pa.string())
+        if found.ids is not None:
+            return found.ids
+        ids = self.table.take(found.position, [self.roles.id]).column(0).combine_chunks()
+        return ids.dictionary_decode() if pa.types.is_dictionary(ids.type) else ids
+
+    def keys(self, fits: Ints) -> pa.Table | None:
+        """The group of each of these fits."""
+        keys = self.groups.keys
+        return None if keys is None else keys.take(to_arrow(fits % len(self.groups)))
+
+    def title(self, fit: int) -> str:
+        """The fit's columns and group, in words."""
+        group = self.groups.label(fit % len(self.groups))
+        return ", ".join(self.columns(fit)) + (f" ({group})" if group else "")
+
+    @abstractmethod
+    def columns(self, fit: int) -> Sequence[str]: ...
+
+    @property
+    @abstractmethod
+    def expected(self) -> Floats:
+        """For each fit, the flags that clean normal data would get; NaN if that has no meaning."""
+
+    @abstractmethod
+    def stats(self, fit: int) -> dict[str, Any]:
+        """One fit's figures, as plain Python values."""
+
+    @abstractmethod
+    def remarks(self, fit: int) -> list[str]:
+        """What a reader must know to trust one fit."""
+
+    @abstractmethod
+    def word(self, found: Findings, borderline: bool = False) -> Worded: ...

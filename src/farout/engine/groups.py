@@ -1,0 +1,156 @@
+"""Which group each row is in."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from farout.core.arrays import Ints, to_arrow
+from farout.core.errors import FaroutError
+from farout.tables.table import Batch, Table
+
+
+@dataclass(frozen=True)
+class Groups:
+    """`keys` has a row for each group, in sorted order with blanks last.
+
+    `stored` has the group of every row in each batch, by its start, for a table in memory.
+    """
+
+    keys: pa.Table | None = None
+    stored: dict[int, Ints] | None = None
+
+    def __len__(self) -> int:
+        return 1 if self.keys is None else self.keys.num_rows
+
+    @property
+    def by(self) -> list[str]:
+        return [] if self.keys is None else self.keys.column_names
+
+    def codes(self, batch: Batch) -> Ints | None:
+        """Each row's group, or None if the table is not grouped."""
+        if self.keys is None:
+            return None
+        if self.stored is None:
+            local, keys = encode(batch.data.select(self.by))
+            return lookup(keys, self.keys)[local]
+        if len(codes := self.stored.get(batch.start, ())) != len(batch):
+            codes = np.concatenate([*self.stored.values()])[batch.start : batch.start + len(batch)]
+        return np.asarray(codes)
+
+    def split(self, batch: Batch) -> Iterator[tuple[int, Any]]:
+        """Each group in the batch, with an index that picks its rows."""
+        codes = self.codes(batch)
+        return iter([(0, slice(None))]) if codes is None else members(codes)
+
+    def key(self, group: int) -> dict[str, Any]:
+        return {} if self.keys is None else self.keys.slice(group, 1).to_pylist()[0]
+
+    def label(self, group: int) -> str:
+        pairs = self.key(group).items()
+        return ", ".join(f"{name} {'(blank)' if key is None else key}" for name, key in pairs)
+
+
+def find_groups(table: Table, by: Sequence[str]) -> Groups:
+    if not by:
+        return Groups()
+    by = list(by)
+    for name in by:
+        if pa.types.is_nested(table.schema.field(name).type):
+            raise FaroutError(f'"{name}" holds lists or records, which cannot name groups')
+    if table.whole is None:
+        keys = table.reduce(
+            lambda batch: encode(batch.data)[1],
+            lambda a, b: encode(pa.concat_tables([a, b]))[1],
+            by,
+        )
+        return Groups(_sorted(keys))
+    parts = list(table.map(lambda batch: (batch.start, *encode(batch.data)), by))
+    first = parts[0][2]
+    if all(keys.equals(first) for _, _, keys in parts) and _sorted(first).equals(first):
+        return Groups(first, {start: local for start, local, _ in parts})
+    codes, keys = encode(pa.concat_tables([keys for _, _, keys in parts]))
+    ordered = _sorted(keys)
+    pieces = np.split(lookup(keys, ordered)[codes], np.cumsum([len(k) for _, _, k in parts]))
+    return Groups(
+        ordered, {p[0]: piece.take(p[1]) for p, piece in zip(parts, pieces, strict=False)}
+    )
+
+
+def members(codes: Ints) -> Iterator[tuple[int, Ints]]:
+    order = stable_order(codes)
+    sizes = np.bincount(codes)
+    ends = np.cumsum(sizes)
+    return ((g, order[ends[g] - sizes[g] : ends[g]]) for g in np.flatnonzero(sizes).tolist())
+
+
+def stable_order(codes: Ints) -> Ints:
+    """A stable argsort. Sorting each code packed with its place is several times as fast."""
+    shift = len(codes).bit_length()
+    small = not len(codes) or int(codes.max()).bit_length() + shift <= 32
+    packed = codes.astype(np.uint32 if small else np.int64)
+    packed <<= shift
+    packed |= np.arange(len(codes), dtype=packed.dtype)
+    packed.sort()
+    packed &= (1 << shift) - 1
+    return packed.astype(np.int64, copy=False)
+
+
+def lookup(keys: pa.Table, known: pa.Table) -> Ints:
+    """For each row of `keys`, the row of `known` that equals it, or -1."""
+    codes, distinct = encode(pa.concat_tables([known, keys]))
+    where = np.full(len(distinct), -1)
+    where[codes[: len(known)]] = np.arange(len(known))
+    return where[codes[len(known) :]]
+
+
+def encode(table: pa.Table) -> tuple[Ints, pa.Table]:
+    """Number the distinct rows: each row's number, and the row that each number stands for."""
+    codes, values = _encode_column(table.column(0))
+    keys = [values]
+    for column in table.columns[1:]:
+        more, values = _encode_column(column)
+        codes, pairs = _encode_column(pa.chunked_array([to_arrow(codes * len(values) + more)]))
+        before, added = np.divmod(_ints(pairs), max(len(values), 1))
+        keys = [key.take(to_arrow(before)) for key in keys] + [values.take(to_arrow(added))]
+    return codes, pa.Table.from_arrays(keys, table.column_names)
+
+
+def _encode_column(chunks: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
+    column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        codes, used = _encode_column(pa.chunked_array([column.indices]))
+        again, values = _encode_column(pa.chunked_array([column.dictionary.take(used)]))
+        return again.take(codes), values
+    if pa.types.is_signed_integer(column.type) and len(column) and not column.null_count:
+        numbers = _ints(column)
+        least, span = int(numbers.min()), int(numbers.max()) - int(numbers.min())
+        if span <= 4 * len(column):  # a table of counts is faster than hashing
+            codes = numbers - least if least else numbers
+            seen = np.zeros(span + 1, bool)
+            seen[codes] = True
+            values = to_arrow(np.flatnonzero(seen) + least).cast(column.type)
+            return (codes if seen.all() else (np.cumsum(seen) - 1).take(codes)), values
+    if pa.types.is_floating(column.type):
+        # NaN is a blank, and adding zero turns -0 into 0.
+        floats = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
+        column = pa.array(floats + 0.0, from_pandas=True)
+    if pa.types.is_null(column.type) or column.type == pa.string_view():
+        column = column.cast(pa.string())
+    coded = column.dictionary_encode(null_encoding="encode")
+    return _ints(coded.indices), coded.dictionary
+
+
+def _ints(array: pa.Array) -> Ints:
+    kind = np.dtype(f"i{array.type.byte_width}")
+    values = np.frombuffer(array.buffers()[1], kind, len(array), array.offset * kind.itemsize)
+    return values.astype(np.int64, copy=False)
+
+
+def _sorted(keys: pa.Table) -> pa.Table:
+    numbered = keys.rename_columns([f"k{i}" for i in range(keys.num_columns)])
+    import pyarrow.compute as pc
+
+    return keys.take(pc.sort_indices(numbered, [(n, "ascending") for n in numbered.column_names]))

@@ -1,0 +1,242 @@
+"""Which column does what."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from itertools import pairwise
+from numbers import Integral
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from farout.core.arrays import to_floats
+from farout.core.errors import FaroutError, unknown
+from farout.core.wording import listed
+from farout.methods.column import ColumnMethod
+from farout.methods.method import Method
+from farout.methods.row import RowMethod
+from farout.tables.frames import is_text
+from farout.tables.table import Batch, Table
+
+HEAD = 10_000  # rows that decide whether a column's text is distinct, or its numbers whole
+MOST_LEVELS = 100  # a text column with more is no category, unless the user says so
+
+_CODE = re.compile(
+    r"(?i:(^|[\W_])(id|uuid|code|zip|zipcode|postcode|phone|sku|isbn|ssn)$|^id[\W_]"
+    r"|^(index|key|no\.?|row ?(names?|number)?|unnamed: 0)$)|[a-z](Id|ID|Code)$"
+)
+
+
+@dataclass(frozen=True)
+class Options:
+    """The shared options, as the user gave them."""
+
+    columns: Any = None
+    exclude: Any = None
+    by: Any = None
+    id: Any = None
+    target: Any = None
+    order: Any = None
+    window: int | None = None
+    trailing: bool = False
+
+    @property
+    def labels(self) -> list[str]:
+        return [str(name) for name in (*several(self.id), *several(self.by))]
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Real column names. Under a method that predicts, the last of `columns` is the target."""
+
+    columns: tuple[str, ...]
+    by: tuple[str, ...] = ()
+    id: str | None = None
+    order: str | None = None
+    window: int | None = None
+    trailing: bool = False
+    skipped: dict[str, str] = field(default_factory=dict)
+    """Each column left out though the user did not ask for that, and why."""
+    notes: tuple[str, ...] = ()
+    given: Options = Options()
+
+
+def is_number(kind: pa.DataType) -> bool:
+    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
+
+
+def is_category(kind: pa.DataType) -> bool:
+    return is_text(kind) or pa.types.is_dictionary(kind) or pa.types.is_boolean(kind)
+
+
+def several(names: Any) -> list[Any]:
+    if names is None:
+        return []
+    return [names] if isinstance(names, str | Integral) else list(names)
+
+
+def match(table: Table, wanted: Any) -> str:
+    """The column of this name, whatever its case and outer spaces if only one fits."""
+    if table.from_array and isinstance(wanted, Integral):
+        wanted = f"x{wanted}"
+    name, names = str(wanted), table.schema.names
+    if name in names:
+        return name
+    fits = [known for known in names if known.strip().casefold() == name.strip().casefold()]
+    if len(fits) > 1:
+        choices = listed(f'"{known}"' for known in fits)
+        raise FaroutError(f'"{name}" fits the columns {choices}; type one exactly')
+    if not fits:
+        raise unknown("column", name, names)
+    return fits[0]
+
+
+def assign(table: Table, method: Method, options: Options) -> Roles:
+    def names(given: Any) -> list[str]:
+        return list(dict.fromkeys(match(table, name) for name in several(given)))
+
+    _check_options(method, options)
+    kinds = dict(zip(table.schema.names, table.schema.types, strict=True))
+    named, by, target = names(options.columns), names(options.by), names(options.target)
+    order = match(table, options.order) if options.order is not None else None
+    identity = match(table, options.id) if options.id is not None else None
+    identity = identity or _identity(table, {*named, *by, *target, order})
+    taken = {order: "orders the rows", identity: "names the rows"}
+    taken |= dict.fromkeys(by, "groups the rows")
+    excluded = {*names(options.exclude), *target}
+
+    skipped: dict[str, str] = {}
+    if named:
+        columns = [name for name in named if name not in excluded]
+    else:
+        rest = [name for name in kinds if name not in excluded]
+        skipped = {n: why for n in rest if (why := taken.get(n) or _unfit(table, n, method))}
+        columns = [name for name in rest if name not in skipped]
+        skipped |= _codes(table, columns, method)
+        columns = [name for name in columns if name not in skipped]
+
+    notes = []
+    if isinstance(method, RowMethod) and method.predicts:
+        if not target and (target := [name for name in columns if is_number(kinds[name])][-1:]):
+            notes.append(f'Predicting "{target[0]}", the last numeric column; --target changes it.')
+        columns = [name for name in columns if name not in target] + target
+        if len(columns) == 1:
+            raise FaroutError(
+                f'{method.name} needs a column to predict "{columns[0]}" from; name one with -c'
+            )
+    if not columns:
+        raise FaroutError(_nothing_to_check(table, skipped))
+    reads_text = isinstance(method, RowMethod) and method.reads_text
+    for name in columns:
+        kind = kinds[name]
+        text = is_category(kind) and reads_text and name not in target
+        if not (is_number(kind) or text or kind in (pa.bool_(), pa.null())):
+            raise FaroutError(f'"{name}" holds {_holds(kind)}, not numbers; choose another column')
+    window = int(options.window) if options.window else None
+    return Roles(
+        tuple(columns),
+        tuple(by),
+        identity,
+        order,
+        window,
+        options.trailing,
+        skipped,
+        tuple(notes),
+        options,
+    )
+
+
+def _check_options(method: Method, options: Options) -> None:
+    if options.target is not None and not (isinstance(method, RowMethod) and method.predicts):
+        raise FaroutError(f"{method.name} predicts nothing; drop --target, or use -m regression")
+    if len(several(options.target)) > 1:
+        raise FaroutError("--target takes one column")
+    if options.window is None:
+        if options.trailing:
+            raise FaroutError("--trailing needs a window; add --window N")
+    elif not (isinstance(method, ColumnMethod) and method.windowed):
+        raise FaroutError(f"{method.name} takes no window; use -m mad, -m iqr or -m zscore")
+    elif not isinstance(options.window, Integral) or not 3 <= options.window < 1 << 60:
+        raise FaroutError(f"--window must be a whole number of 3 or more, not {options.window}")
+
+
+def _identity(table: Table, busy: set[str | None]) -> str | None:
+    """A leading column of distinct text, else a frame's own row labels."""
+    schema = table.schema
+    for name in [*schema.names[:1], *table.index[:1]]:
+        kind = schema.field(name).type
+        labels = name in table.index or (is_category(kind) and kind != pa.bool_())
+        if labels and name not in busy and len(schema) > 1:
+            head = table.head(HEAD).column(name)
+            values = head.to_pylist() if len(head) < 1000 else None
+            distinct = len({*values} - {None}) if values else len(head.unique().drop_null())
+            if distinct == len(head) - head.null_count > len(head) / 2:
+                return name
+    return None
+
+
+def _holds(kind: pa.DataType) -> str:
+    if pa.types.is_boolean(kind):
+        return "true or false"
+    if pa.types.is_temporal(kind):
+        return "dates or times"
+    if pa.types.is_null(kind):
+        return "no values"
+    return "text" if is_category(kind) else f"values of type {kind}"
+
+
+def _unfit(table: Table, name: str, method: Method) -> str | None:
+    """Why a column is not checked unless it is named."""
+    kind = table.schema.field(name).type
+    if name in table.index:
+        return "is the frame's index"
+    if is_number(kind):
+        return "holds no values" if isinstance(method, RowMethod) and _blank(table, name) else None
+    if isinstance(method, RowMethod) and method.reads_text and not method.predicts:
+        if is_category(kind) and len(table.head(HEAD).column(name).unique()) <= MOST_LEVELS:
+            return None
+    return f"holds {_holds(kind)}"
+
+
+def _blank(table: Table, name: str) -> bool:
+    if not np.isnan(to_floats(table.head(100).column(name))).all():
+        return False
+    return all(table.map(lambda batch: bool(np.isnan(batch.numbers(name)).all()), [name]))
+
+
+def _codes(table: Table, columns: Sequence[str], method: Method) -> dict[str, str]:
+    """The columns whose numbers only label rows, if the method minds and others are left."""
+    discerning = isinstance(method, ColumnMethod) and method.discerning
+    if table.from_array or len(columns) < 2 or not (discerning or isinstance(method, RowMethod)):
+        return {}
+    head, found = table.head(HEAD), {}
+    for name in columns:
+        coded = _CODE.search(name.strip())
+        if not (coded or discerning) or not is_number(head.schema.field(name).type):
+            continue
+        values = to_floats(head.column(name))
+        if len(values) > 4 and values[4] - values[0] == 4 and _counts_up(table, name):
+            found[name] = "counts the rows"
+        elif coded and not (np.abs(np.modf(values)[0]) > 0).any():
+            found[name] = "holds id codes, by its name"
+    needed = 1 + (isinstance(method, RowMethod) and method.predicts)
+    return found if len(columns) - len(found) >= needed else {}
+
+
+def _counts_up(table: Table, name: str) -> bool:
+    def run(batch: Batch) -> tuple[float, float] | None:
+        values = batch.numbers(name)
+        if not len(values):
+            return None
+        steady = np.array_equal(values, values[0] + np.arange(len(values)))
+        return (values[0], values[-1]) if steady else (np.nan, np.nan)
+
+    runs = list(filter(None, table.map(run, [name])))
+    return not np.isnan(runs).any() and all(b[0] == a[1] + 1 for a, b in pairwise(runs))
+
+
+def _nothing_to_check(table: Table, skipped: dict[str, str]) -> str:
+    where = table.name or "the table"
+    why = listed((f'"{name}" {reason}' for name, reason in skipped.items()), 4)
+    return f"{where} has no column of numbers left to check" + (f": {why}" if why else "")

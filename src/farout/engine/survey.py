@@ -1,0 +1,176 @@
+"""Summaries of every column in every group, by whichever route suits the table."""
+
+from collections.abc import Callable, Iterator, Sequence
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from farout.core.arrays import Floats, Ints
+from farout.core.errors import FaroutError
+from farout.core.threads import threaded
+from farout.engine.groups import Groups, stable_order
+from farout.stats.matrix import MatrixSummary
+from farout.stats.stream import Merge, StreamSummary, Visit
+from farout.stats.summary import Summary
+from farout.tables.table import Batch, Table, slices
+
+SORTED_ROWS = 1 << 17  # beyond this, selecting from a whole column is faster than sorting it
+CHUNK = 1 << 18  # values that one thread sorts and fits at a time
+STREAMED_ENTRIES = 20_000
+
+Arrays = dict[str, np.ndarray]
+Question = Callable[[Summary], Arrays]
+Part = tuple[Any, Callable[[], Summary]]
+"""An index of some entries, and how to make their summary."""
+
+
+class Survey:
+    """Entry number `column * len(groups) + group` is one group of one column."""
+
+    def __init__(self, table: Table, columns: Sequence[str], groups: Groups) -> None:
+        self.table, self.columns, self.groups = table, columns, groups
+        self.entries = len(columns) * len(groups)
+
+    def ask(self, question: Question) -> Arrays:
+        """The answer for every entry, in order."""
+        whole = self.table.whole
+        if whole is None or (self.groups.keys is None and whole.num_rows > SORTED_ROWS):
+            return assemble(question, [(slice(None), lambda: self._streamed)], self.entries)
+        parts = self._columns() if self.groups.keys is None else self._grouped()
+        return assemble(question, parts, self.entries)
+
+    def one(self, entry: int) -> Summary:
+        column, group = divmod(entry, len(self.groups))
+        name = self.columns[column]
+        if (whole := self.table.whole) is None:
+            feed = partial(_feed, self.table, [name], self.groups, group)
+            return StreamSummary(feed, 1, len(self.groups))
+        values, codes = Batch(whole).numbers(name), self.groups.codes(Batch(whole))
+        values = values.copy() if codes is None else values[codes == group]
+        return MatrixSummary(values[None], len(self.groups))
+
+    @cached_property
+    def _streamed(self) -> Summary:
+        whole = self.table.whole
+        if whole is None and self.entries > STREAMED_ENTRIES:
+            raise FaroutError(
+                f"{len(self.groups):,} groups of {len(self.columns):,} columns are too many for a "
+                f"table that is not in memory (the limit is {STREAMED_ENTRIES:,} in all); check "
+                "fewer columns at a time, or pass a frame to farout.find"
+            )
+        feed = partial(_feed, self.table, self.columns, self.groups, None)
+        rows = None if whole is None else whole.num_rows
+        return StreamSummary(feed, self.entries, len(self.groups), rows)
+
+    def _columns(self) -> list[Part]:
+        batch = Batch(self.table.whole)
+
+        def summary(part: slice) -> Summary:
+            return MatrixSummary(np.array([batch.numbers(name) for name in self.columns[part]]))
+
+        step = max(CHUNK // max(len(batch), 1), 1)
+        parts = [slice(first, first + step) for first in range(0, len(self.columns), step)]
+        return [(part, partial(summary, part)) for part in parts]
+
+    def _grouped(self) -> Iterator[Part]:
+        """Lay groups of like size side by side as the rows of padded matrices."""
+        batches = slices(self.table.whole)
+        codes = [np.asarray(self.groups.codes(batch)) for batch in batches]
+        count = len(self.groups)
+        sizes = np.array(list(threaded(partial(np.bincount, minlength=count), codes)))
+        shelves, starts, length = _shelves(sizes.sum(axis=0))
+        offsets = starts + np.cumsum(sizes, axis=0) - sizes
+        slots = list(threaded(lambda i: _slots(codes[i], sizes[i], offsets[i]), range(len(codes))))
+        step = max(CHUNK // max(length, 1), 1)
+        for first in range(0, len(self.columns), step):
+            names = self.columns[first : first + step]
+            laid = np.full((len(names), length), np.nan)
+            list(threaded(partial(_lay, laid, names), [*zip(batches, slots, strict=True)]))
+            for members, start, width in shelves:
+                matrix = laid[:, start : start + len(members) * width].reshape(-1, width)
+                entries = (first + np.arange(len(names)))[:, None] * count + members
+                yield entries.ravel(), partial(MatrixSummary, matrix, count)
+
+
+def _shelves(sizes: Ints) -> tuple[list[tuple[Ints, int, int]], Ints, int]:
+    """Matrices as (groups, first slot, width); each group's first slot; and the slots in all."""
+    per_doubling = 4 if sizes.sum() > CHUNK else 0.25  # padding is free on a small table
+    rank = np.ceil(per_doubling * np.log2(np.maximum(sizes, 1))).astype(np.int64)
+    order = stable_order(rank)
+    shelves, starts, length = [], np.empty_like(sizes), 0
+    for alike in np.split(order, np.flatnonzero(np.diff(rank[order])) + 1):
+        width = int(sizes[alike].max())
+        step = max(CHUNK // width, 1)
+        for members in np.split(alike, range(step, len(alike), step)):
+            shelves.append((members, length, width))
+            starts[members] = length + width * np.arange(len(members))
+            length += width * len(members)
+    return shelves, starts, length
+
+
+def _slots(codes: Ints, sizes: Ints, offsets: Ints) -> tuple[Ints, Ints]:
+    """A batch's rows in group order, and the slot that each goes to."""
+    slots = np.repeat(offsets - (np.cumsum(sizes) - sizes), sizes)
+    slots += np.arange(len(codes))
+    return stable_order(codes), slots
+
+
+def _lay(laid: Floats, names: Sequence[str], work: tuple[Batch, tuple[Ints, Ints]]) -> None:
+    batch, (order, slots) = work
+    for row, name in zip(laid, names, strict=True):
+        row[slots] = batch.numbers(name).take(order)
+
+
+def assemble(question: Question, parts: Any, entries: int) -> Arrays:
+    """Ask each part on some thread, and put the answers in entry order."""
+
+    @np.errstate(all="ignore")
+    def answer(part: Part) -> tuple[Any, Arrays]:
+        return part[0], question(part[1]())
+
+    whole: Arrays = {}
+    for index, arrays in threaded(answer, parts):
+        if isinstance(index, slice) and len(next(iter(arrays.values()))) == entries:
+            return arrays
+        for name, array in arrays.items():
+            if name not in whole:
+                whole[name] = np.empty(entries, array.dtype)
+            whole[name][index] = array
+    return whole
+
+
+def _feed(
+    table: Table,
+    columns: Sequence[str],
+    groups: Groups,
+    only: int | None,
+    visit: Visit,
+    merge: Merge,
+) -> dict[int, Any]:
+    """One pass over every entry, or over `only` one group as entry 0."""
+    count = len(groups)
+
+    def scan(batch: Batch) -> dict[int, Any]:
+        split = [(g, rows) for g, rows in groups.split(batch) if only in (None, g)]
+
+        @np.errstate(all="ignore")
+        def column(place: int) -> list[tuple[int, Any]]:
+            values = batch.numbers(columns[place])
+            entries = [(place * count + g if only is None else 0, rows) for g, rows in split]
+            return [(entry, visit(entry, values[rows])) for entry, rows in entries]
+
+        found = threaded(column, range(len(columns)))
+        return {entry: part for parts in found for entry, part in parts if part is not None}
+
+    return table.reduce(scan, partial(merge_by_key, merge), needed(columns, groups.by))
+
+
+def merge_by_key(merge: Merge, first: dict[int, Any], second: dict[int, Any]) -> dict[int, Any]:
+    both = {key: merge(first[key], part) for key, part in second.items() if key in first}
+    return first | second | both
+
+
+def needed(*names: Sequence[str | None]) -> list[str]:
+    """The columns to read for a pass, each once."""
+    return [name for name in dict.fromkeys(n for some in names for n in some) if name is not None]

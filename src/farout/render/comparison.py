@@ -1,0 +1,104 @@
+"""Several methods side by side, as a table, text and JSON."""
+
+import json
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+
+from farout.core.arrays import to_arrow
+from farout.core.wording import choose, counted, listed
+from farout.engine.panel import FLAGGED, VERDICTS, Panel
+from farout.render.disagreement import Disagreement, disagreements
+from farout.render.document import strict
+from farout.render.records import notes
+from farout.render.text import clipped, columns, heading, paragraph
+
+ROWS_SHOWN = 25
+EXPLAINED = 6
+EXPLAINED_IN_JSON = 50
+_MARKS = (".", "X", "?")
+
+
+def verdict_table(panel: Panel) -> pa.Table:
+    """Rows against methods, most agreed first."""
+    positions = panel.positions
+    identity = next(filter(None, (one.roles.id for one in panel.analyses.values())), None)
+    ids = pa.nulls(len(positions), pa.string())
+    if identity is not None:
+        ids = panel.table.take(positions, [identity]).column(0)
+    votes = sum(verdicts == FLAGGED for verdicts in panel.verdicts.values())
+    table = {"row": to_arrow(positions + 1), "id": ids, "votes": to_arrow(np.asarray(votes))}
+    return pa.table(table | {name: choose(v, *VERDICTS) for name, v in panel.verdicts.items()})
+
+
+def headline(panel: Panel) -> str:
+    rows = next(iter(panel.analyses.values())).rows
+    where = f" of {panel.table.name}" if panel.table.name else ""
+    return (
+        f"{len(panel.positions):,} of {counted(rows, 'row')}{where} flagged by at least one of "
+        f"{counted(len(panel.analyses), 'method')}"
+    )
+
+
+def failures(panel: Panel) -> list[str]:
+    return [f"{name} could not run: {why}." for name, why in panel.failed.items()]
+
+
+def closing_notes(panel: Panel) -> list[str]:
+    said = (note for analysis in panel.analyses.values() for note in notes(analysis))
+    return [*failures(panel), *dict.fromkeys(said)]
+
+
+def sentences(disagreement: Disagreement) -> list[str]:
+    """Each distinct reason once, after the methods that give it."""
+    lines = []
+    for verb, reasons in (("flag", disagreement.flagged), ("pass", disagreement.passed)):
+        for reason in dict.fromkeys(reasons.values()):
+            names = [name for name in reasons if reasons[name] == reason]
+            ending = "" if len(names) > 1 else "es" if verb == "pass" else "s"
+            lines.append(f"{listed(names)} {verb}{ending} it: {reason}.")
+    return lines
+
+
+def report(panel: Panel) -> list[str]:
+    table = verdict_table(panel).slice(0, ROWS_SHOWN).to_pydict()
+    cells = {"row": [*map(str, table["row"]), "flagged", "unchecked"]}
+    if any(name is not None for name in table["id"]):
+        cells["id"] = [clipped(name or "", 20) for name in table["id"]] + ["", ""]
+    for name, verdicts in panel.verdicts.items():
+        counts = len(panel.flagged[name]), np.isnan(panel.analyses[name].scores).sum()
+        cells[name] = [_MARKS[v] for v in verdicts[:ROWS_SHOWN]] + [f"{n:,}" for n in counts]
+    lines = [*heading(headline(panel)), ""]
+    lines += columns(list(cells), list(zip(*cells.values(), strict=True)))
+    lines.append("(X flagged, . passed, ? unchecked)")
+    if (hidden := len(panel.positions) - ROWS_SHOWN) > 0:
+        lines.append(
+            f"{hidden:,} more not shown. For all of them: -o rows.csv, or comparison.table."
+        )
+    for number, disagreement in enumerate(disagreements(panel, EXPLAINED)):
+        lines += ["", *heading("Why they disagree")] * (number == 0)
+        lines += ["", f"Row {disagreement.position + 1}"]
+        for sentence in sentences(disagreement):
+            lines += paragraph(sentence, "  ", "    ")
+    if closing := closing_notes(panel):
+        lines += ["", *(line for note in closing for line in paragraph(note, "", "  "))]
+    return lines
+
+
+def json_text(panel: Panel) -> Iterator[str]:
+    document = {
+        "rows": next(iter(panel.analyses.values())).rows,
+        "methods": [
+            {"name": one.method.name, **one.method.settings, "flagged": panel.flagged[name] + 1}
+            for name, one in panel.analyses.items()
+        ],
+        "failed": [{"method": name, "reason": why} for name, why in panel.failed.items()],
+        "table": verdict_table(panel).to_pylist(),
+        "disagreements": [
+            {"row": one.position + 1, "flagged": one.flagged, "passed": one.passed}
+            for one in disagreements(panel, EXPLAINED_IN_JSON)
+        ],
+        "notes": closing_notes(panel),
+    }
+    yield json.dumps(strict(document), allow_nan=False) + "\n"

@@ -1,0 +1,252 @@
+"""The terminal report: the strangest findings, then a line for each column."""
+
+from collections import Counter
+from collections.abc import Iterable
+from typing import Any
+
+import numpy as np
+
+from farout.core.wording import counted, listed, number
+from farout.engine.analysis import Analysis
+from farout.engine.columns import ColumnAnalysis
+from farout.engine.findings import Findings
+from farout.render.records import findings_table, notes
+from farout.render.text import clipped, columns, heading, paragraph
+from farout.stats.shape import TOO_FEW, whiskers
+
+FINDINGS_SHOWN = 20
+BORDERLINE_SHOWN = 5
+FITS_SHOWN = 24
+BOX = 21  # characters
+
+
+def report(analysis: Analysis, show: int = FINDINGS_SHOWN) -> list[str]:
+    sections = [
+        heading(headline(analysis)),
+        findings_section(analysis, show),
+        _borderline_section(analysis),
+        _fits_section(analysis),
+        [line for note in closing_notes(analysis) for line in paragraph(note, "", "  ")],
+    ]
+    return [line for section in sections if section for line in [*section, ""]][:-1]
+
+
+def headline(analysis: Analysis) -> str:
+    found = counted(len(analysis.found), "outlier") if len(analysis.found) else "No outliers"
+    if not analysis.checked.any():
+        found = "Nothing could be checked"
+    where = f" of {analysis.table.name}" if analysis.table.name else ""
+    how = f"by {analysis.method}"
+    if window := analysis.roles.window:
+        how += f" in a {'trailing ' * analysis.roles.trailing}window of {window:,}"
+    return f"{found} in {counted(analysis.rows, 'row')}{where}, {how}"
+
+
+def repeats(found: Findings, most: int) -> tuple[Findings, list[np.ndarray]]:
+    """The strangest findings, taking a value that repeats in one fit once; and the rows of each."""
+    reach = 100 * most
+    while True:
+        # Equal values have equal scores, so cutting at a score keeps every repeat.
+        few = found.take(found.score >= np.sort(found.score)[-reach:][:1].min(initial=np.inf))
+        few = few.take(few.ranking())
+        value = few.value if few.value.ndim == 1 else few.position
+        order = np.lexsort((few.score, value, few.fit))
+        keys = np.column_stack([few.score, value, few.fit])[order]
+        starts = np.flatnonzero(np.append(True, (keys[1:] != keys[:-1]).any(axis=1))[: len(few)])
+        if len(starts) >= most or len(few) == len(found):
+            break
+        reach = 2 * len(few)
+    ends = np.append(starts[1:], len(few))
+    lines = np.argsort(order[starts])[:most]
+    rows = [few.position[order[starts[line] : ends[line]]] + 1 for line in lines]
+    return few.take(order[starts[lines]]), rows
+
+
+def finding_lines(
+    analysis: Analysis, found: Findings, most: int, borderline: bool = False
+) -> tuple[list[str], int]:
+    """A table of findings, and how many it covers."""
+    found, rows = repeats(found, most)
+    if not len(found):
+        return [], 0
+    table = findings_table(analysis, found, borderline).to_pydict()
+    cells: dict[str, list[Any]] = {"row": [str(row) for row in table["row"]]}
+    if any(table["file"]):
+        cells["file"] = [clipped(name, 40) for name in table["file"]]
+    elif any(
+        line not in (None, row + 1, row)
+        for line, row in zip(table["line"], table["row"], strict=True)
+    ):
+        cells["line"] = [str(line) for line in table["line"]]
+    if analysis.roles.id:
+        cells["id"] = [clipped("" if name is None else name, 24) for name in table["id"]]
+    if analysis.groups.by:
+        cells["group"] = [clipped("(blank)" if key is None else key, 24) for key in table["group"]]
+    if len(analysis.roles.columns) > 1:
+        cells["column"] = [clipped(name, 24) for name in table["column"]]
+    cells["value"] = ["" if value is None else _value(value) for value in table["value"]]
+    cells["reason"] = [
+        reason if len(own) == 1 else f"{reason}; in {len(own):,} rows: {_rows(own)}"
+        for reason, own in zip(table["reason"], rows, strict=True)
+    ]
+    return columns(list(cells), list(zip(*cells.values(), strict=True))), sum(map(len, rows))
+
+
+def _value(value: float) -> str:
+    """As the file has it, unless it has more digits than anyone types."""
+    typed = f"{value:,.15g}"
+    return typed if len(typed.lstrip("-0.")) <= 14 else number(value, 6)
+
+
+def _rows(rows: np.ndarray) -> str:
+    return listed(rows.tolist()) if len(rows) <= 6 else ", ".join(map(str, rows[:4])) + ", ..."
+
+
+def findings_section(analysis: Analysis, show: int) -> list[str]:
+    lines, shown = finding_lines(analysis, analysis.found, show) if show else ([], 0)
+    if hidden := len(analysis.found) - shown:
+        lines += paragraph(
+            f"{hidden:,} more not shown. For all of them: -o findings.csv, or result.findings."
+        )
+    return lines
+
+
+def borderline_sentence(analysis: Analysis) -> str:
+    """How many values are the textbook's outliers only, and why they pass."""
+    assert isinstance(analysis, ColumnAnalysis) and analysis.borderline_counts is not None
+    counts = analysis.borderline_counts
+    shapes = Counter(analysis.shape(fit) for fit in np.flatnonzero(counts)[:1000])
+    words = [shape for shape, _ in shapes.most_common() if shape]
+    total = int(counts.sum())
+    why = (
+        "there are too few values to tell"
+        if set(shapes) == {TOO_FEW}
+        else (
+            f"no clear gap parts {'it' if total == 1 else 'them'} from the rest"
+            + (f" ({'; '.join(words)})" if words else "")
+        )
+    )
+    return (
+        f"Borderline: {counted(total, 'value')} beyond the box plot's fences, but {why}. "
+        f"-m iqr flags {'it' if total == 1 else 'them'}."
+    )
+
+
+def _borderline_section(analysis: Analysis) -> list[str]:
+    if not analysis.borderline:
+        return []
+    lines, _ = finding_lines(analysis, analysis.borderline, BORDERLINE_SHOWN, borderline=True)
+    return paragraph(borderline_sentence(analysis)) + lines
+
+
+def _fits_section(analysis: Analysis) -> list[str]:
+    fits = analysis.notable(FITS_SHOWN)
+    cells = {
+        "column" if isinstance(analysis, ColumnAnalysis) else "fit": [
+            clipped(analysis.title(fit), 60) for fit in fits
+        ]
+    }
+    if isinstance(analysis, ColumnAnalysis):
+        cells["box plot"] = _boxes(analysis, fits)
+    counts = {"flagged": analysis.flagged, "unchecked": analysis.unchecked}
+    if (borderline := getattr(analysis, "borderline_counts", None)) is not None:
+        counts["borderline"] = borderline
+    cells |= {name: [f"{values[fit]:,}" for fit in fits] for name, values in counts.items()}
+    if borderline is None and not np.isnan(analysis.expected[fits]).all():
+        cells["expected"] = [expected_text(analysis.expected[fit]) for fit in fits]
+    lines = columns(
+        list(cells),
+        list(zip(*cells.values(), strict=True)),
+        left={0, 1} if "box plot" in cells else {0},
+        whole={1},
+    )
+    if hidden := len(analysis.checked) - len(fits):
+        flagged = len(analysis.found) - analysis.flagged[fits].sum()
+        unchecked = analysis.unchecked.sum() - analysis.unchecked[fits].sum()
+        lines += paragraph(
+            f"{hidden:,} more not shown, with {flagged:,} flagged and {unchecked:,} unchecked. "
+            "For all of them: --format json, or result.summary."
+        )
+    if "expected" in cells:
+        lines.append("(expected: the flags that clean normal data would get by chance)")
+    return lines
+
+
+def expected_text(expected: float) -> str:
+    return (
+        "-"
+        if np.isnan(expected)
+        else f"{expected:,.{2 if 0 < expected < 0.095 else 1 if expected < 100 else 0}f}"
+    )
+
+
+def _boxes(analysis: ColumnAnalysis, fits: Iterable[int]) -> list[str]:
+    """Each fit on its own scale: * is flagged, and o is beyond the whiskers but passed."""
+    figures = analysis.profile
+    reach = 1.5 * (figures["q3"] - figures["q1"])
+    low, high = figures["q1"] - reach, figures["q3"] + reach
+    if analysis.windows is None:
+        inner = analysis.judge.box or analysis.fences
+        low, high = (
+            np.fmax(inner.low, analysis.fences.low),
+            np.fmin(inner.high, analysis.fences.high),
+        )
+    ends = np.clip([low, high], figures["min"], figures["max"])
+    if analysis.rows * len(analysis.roles.columns) < 1 << 17 and analysis.table.whole is not None:
+        # Among few values, the last one inside a fence can be far from it.
+        ends = np.array(
+            [
+                [*whiskers(analysis.survey.one(fit), ends[0, [fit]], ends[1, [fit]])[:, 0]]
+                for fit in fits
+            ]
+        ).T
+    else:
+        ends = ends[:, list(fits)]
+    boxes = []
+    for fit, (first, last) in zip(fits, ends.T, strict=True):
+        least, q1, median, q3, most = (
+            figures[n][fit] for n in ("min", "q1", "median", "q3", "max")
+        )
+        line = np.full(BOX, " ")
+        if analysis.checked[fit] and least <= most:
+
+            def spot(values: Any, least: float = least, most: float = most) -> Any:
+                share = (np.clip(values, least, most) / 2 - least / 2) / (most / 2 - least / 2 or 1)
+                return np.rint(np.nan_to_num(share) * (BOX - 1)).astype(int)
+
+            line[spot([least, most])] = "o"
+            for found, mark in ((analysis.borderline, "o"), (analysis.found, "*")):
+                if found is not None:
+                    line[spot(found.value[found.fit == fit])] = mark
+            line[spot(first) : spot(last) + 1] = "-"
+            line[spot(q1) : spot(q3) + 1] = "="
+            line[spot([q1, q3, median])] = ["[", "]", "|"]
+        boxes.append("".join(line))
+    return boxes
+
+
+def closing_notes(analysis: Analysis) -> list[str]:
+    """Remarks on the fits shown, stray text, columns left out, and what reading assumed."""
+    remarked: dict[str, list[str]] = {}
+    for fit in analysis.notable(FITS_SHOWN):
+        for remark in analysis.remarks(fit):
+            remarked.setdefault(remark, []).append(clipped(analysis.title(fit), 40))
+    alone = len(analysis.checked) == 1
+    lines = [
+        remark if alone else f"{listed(titles, 3)}: {remark}" for remark, titles in remarked.items()
+    ]
+    strays = [s for s in analysis.table.strays if s.column in analysis.roles.columns]
+    if strays:
+        cells = (f'"{clipped(s.text, 30)}" in row {s.position + 1} of {s.column}' for s in strays)
+        lines.append(f"Text among numbers, unchecked and probably wrong: {listed(cells, 5)}.")
+    roles = {analysis.roles.id, analysis.roles.order, *analysis.roles.by}
+    skipped: dict[str, list[str]] = {}
+    for name, why in analysis.roles.skipped.items():
+        if name not in roles:
+            skipped.setdefault(why, []).append(clipped(name, 30))
+    if skipped:
+        reasons = (
+            f"{listed(names, 6)} ({why.removeprefix('holds ')})" for why, names in skipped.items()
+        )
+        lines.append(f"Skipped: {'; '.join(reasons)}.")
+    return lines + notes(analysis)
