@@ -1,0 +1,92 @@
+"""The isolation forest."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from farout.core.arrays import Floats
+from farout.core.steps import Step
+from farout.core.wording import counted, number
+from farout.methods.method import setting
+from farout.methods.ranking import Backstop, Ranker, RankingMethod
+from farout.methods.row import Model, Rows, Verdict
+from farout.stats.cutoff import cut_off, slenderness
+from farout.stats.isolation import Trees, average_depth
+
+_ROWS_PER_TREE = 256
+
+
+@dataclass(frozen=True)
+class Forest(RankingMethod):
+    """Flag rows that a few random cuts set apart from the rest.
+
+    The score runs from 0 to 1. It can miss one wild cell among many columns, since most cuts fall
+    in the others; `ensemble` finds those.
+    """
+
+    name: ClassVar[str] = "forest"
+    source: ClassVar[str] = "Liu, Ting and Zhou (2008), Isolation forest, ICDM, 413-422"
+
+    trees: int = setting(100, "how many trees", 0, 10_001)
+
+    def fit(self, rows: Rows, total: int) -> tuple[Model, Verdict]:
+        model = ForestModel(rows, total, self.alpha)
+        return model, model.learn(rows, self.trees, self.seed)
+
+
+class ForestModel(Ranker):
+    measure = "isolation score"
+
+    def learn(self, rows: Rows, trees: int, seed: int) -> Verdict:
+        rng = np.random.default_rng(seed)
+        self.size = min(_ROWS_PER_TREE, len(rows))
+        samples = np.array([rng.choice(len(rows), self.size, replace=False) for _ in range(trees)])
+        points = self.scaling.apply(rows.values)
+        self.trees, self.slenderness = Trees(points, samples, rng), slenderness(points)
+        self.backstop = Backstop(points, self.level / 2)
+        scores = self._isolation(points)
+        self.calibrate(scores)
+        return Verdict(self._lifted(scores, points))
+
+    def _isolation(self, points: Floats) -> Floats:
+        return np.exp2(-self.trees.mean_depth(points) / average_depth(self.size))
+
+    def _cut_off(self, scores: Floats) -> float:
+        # Scores crowd below 1, so gaps are sought in the reciprocal of the depth.
+        limit = cut_off(-1 / np.log2(scores), self.level / 2, 1.35, self.slenderness, grain=0.3)
+        return np.exp2(-1 / limit)
+
+    def _lifted(self, scores: Floats, points: Floats) -> Floats:
+        """Trees cannot tell the edge of their sample from far beyond it; the backstop can."""
+        excess = self.backstop.excess(points)
+        far = np.flatnonzero(excess > 1)
+        scores[far] = np.maximum(scores[far], self.limit ** (1 / excess[far]))
+        return scores
+
+    def _score(self, points: Floats, new: bool) -> Floats:
+        return self._lifted(self._isolation(points), points)
+
+    def _shares(self, points: Floats) -> tuple[Floats, None]:
+        far = self.backstop.excess(points)[:, None] > 1
+        return np.where(far, points**2, self.trees.credit(points)), None
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        return super().stats | {"rows_per_tree": self.size}
+
+    def _working(self) -> list[Step]:
+        usual = number(average_depth(self.size))
+        grow = (
+            f"Grow {counted(len(self.trees.cut), 'tree')}, each on {self.size} random rows. A tree "
+            "cuts a random column at a random place, then does the same to each part."
+        )
+        score = (
+            "A row's depth is how many cuts it takes to stand alone, averaged over the trees; "
+            f"{usual} is usual. Its isolation score is 2 to the power of −depth / {usual}."
+        )
+        lift = (
+            f"A row over {number(self.backstop.limit)} standard deviations from the medians, in a "
+            "straight line, is lifted above the limit: trees see no further than their own rows."
+        )
+        return [Step("Cut at random", [grow]), Step("Score each row", [score, lift])]

@@ -1,0 +1,101 @@
+"""Distance to the k-th nearest neighbour."""
+
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+import numpy as np
+
+from farout.core.arrays import Floats, Ints
+from farout.core.errors import CannotFit
+from farout.core.steps import Step
+from farout.core.wording import counted
+from farout.methods.method import setting
+from farout.methods.ranking import Ranker, RankingMethod
+from farout.methods.row import Model, Rows, Verdict
+from farout.methods.scaling import blocks, sample
+from farout.stats.cutoff import cut_off, slenderness
+from farout.stats.neighbours import Neighbours
+
+EXACT = 200_000
+"""Up to this many rows, neighbours are sought among all of them."""
+SAMPLE = 50_000
+_LISTS = 1 << 22  # neighbours held at once
+
+
+@dataclass(frozen=True)
+class KNN(RankingMethod):
+    """Flag rows that are far from their `k` nearest neighbours, whatever the data's shape.
+
+    The score is the Euclidean distance, on scaled columns, to the k-th nearest other row. A
+    cluster of up to `k` rows cannot hide itself.
+    """
+
+    name: ClassVar[str] = "knn"
+    source: ClassVar[str] = (
+        "Ramaswamy, Rastogi and Shim (2000), Efficient algorithms for mining outliers from large "
+        "data sets, SIGMOD, 427-438"
+    )
+
+    k: int | None = setting(None, "how many neighbours; 10, or half the rows if that is fewer", 0)
+
+    def fit(self, rows: Rows, total: int) -> tuple[Model, Verdict]:
+        model = NeighbourModel(rows, total, self.alpha)
+        points = model.scaling.apply(rows.values)
+        k = self.k or min(10, len(rows) // 2)
+        model.index(points, k, k + 1, self.seed)
+        return model, model.calibrate(model._score(points, new=False))
+
+
+class NeighbourModel(Ranker):
+    measure = "neighbour distance"
+    peers = "its neighbours have"
+
+    def index(self, points: Floats, k: int, copies: int, seed: int) -> None:
+        """Choose the rows among which neighbours are sought."""
+        if len(points) > EXACT:
+            points = sample(points, SAMPLE, seed)
+        if len(points) < self.total:
+            self.notes.append(
+                f"Neighbours were sought in a random sample of {len(points):,} of the "
+                f"{self.total:,} rows."
+            )
+        self.k, self.searched, self.slenderness = k, len(points), slenderness(points)
+        self.neighbours = Neighbours(points, copies)
+        if k >= (count := len(self.neighbours.points)):
+            raise CannotFit(
+                f"k={k} is too many neighbours for {counted(count, 'row')}; choose a smaller k"
+            )
+
+    def _from_neighbours(self, distances: Floats, index: Ints) -> Floats:
+        return distances[:, -1].copy()
+
+    def _cut_off(self, scores: Floats) -> float:
+        # Where most rows have k copies, being one step from the rest is nothing remarkable.
+        grain = 0 if np.median(scores) else 2
+        return cut_off(scores, self.level, 1.2, self.slenderness, grain)
+
+    def _runs(self, points: Floats, per_row: int) -> list[Floats]:
+        return blocks(points, _LISTS * points.shape[1] // per_row)
+
+    def _score(self, points: Floats, new: bool) -> Floats:
+        found = (self.neighbours.nearest(run, self.k, new) for run in self._runs(points, self.k))
+        return np.concatenate([self._from_neighbours(*lists) for lists in found])
+
+    def _shares(self, points: Floats) -> tuple[Floats, Floats]:
+        runs = self._runs(points, self.k * points.shape[1])
+        around = (
+            self.neighbours.points[self.neighbours.nearest(run, self.k, False)[1]] for run in runs
+        )
+        expected = np.concatenate([np.median(rows, axis=1) for rows in around])
+        return (points - expected) ** 2, expected
+
+    @property
+    def stats(self) -> dict[str, Any]:
+        return super().stats | {"k": self.k, "rows_searched": self.searched}
+
+    def _working(self) -> list[Step]:
+        how = (
+            f"For each row, find the {counted(self.k, 'other row')} nearest to it in a straight "
+            "line. Its neighbour distance is the distance to the last of them."
+        )
+        return [Step("Find the neighbours", [how])]

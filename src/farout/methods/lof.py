@@ -1,0 +1,70 @@
+"""The local outlier factor."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from farout.core.arrays import Floats, Ints
+from farout.core.steps import Step
+from farout.methods.knn import NeighbourModel
+from farout.methods.method import setting
+from farout.methods.ranking import RankingMethod
+from farout.methods.row import Model, Rows, Verdict
+from farout.stats.cutoff import cut_off
+
+
+@dataclass(frozen=True)
+class LOF(RankingMethod):
+    """Flag rows whose surroundings are much emptier than those of their `k` nearest neighbours.
+
+    It suits data with groups of different density. A score of 1 is as dense as the neighbours.
+    """
+
+    name: ClassVar[str] = "lof"
+    source: ClassVar[str] = (
+        "Breunig, Kriegel, Ng and Sander (2000), LOF: identifying density-based local outliers, "
+        "SIGMOD, 93-104"
+    )
+
+    k: int | None = setting(None, "how many neighbours; 20, or half the rows if that is fewer", 0)
+
+    def fit(self, rows: Rows, total: int) -> tuple[Model, Verdict]:
+        model = DensityModel(rows, total, self.alpha)
+        points = model.scaling.apply(rows.values)
+        k = self.k or min(20, len(rows) // 2)
+        # With more than k copies a row would be infinitely dense, and its neighbours all outliers.
+        model.index(points, k, k, self.seed)
+        return model, model.calibrate(model.learn(points))
+
+
+class DensityModel(NeighbourModel):
+    measure = "local outlier factor"
+
+    def learn(self, points: Floats) -> Floats:
+        """Measure the density around each indexed row, and return the scores of `points`."""
+        distances, index = self.neighbours.nearest(self.neighbours.points, self.k, new=False)
+        self.radius = distances[:, -1].copy()
+        self.density = 1 / self._reach(distances, index)
+        if len(self.radius) < len(points):
+            return self._score(points, new=False)
+        scores = np.empty(len(points))
+        scores[self.neighbours.places] = self._from_neighbours(distances, index)
+        return scores
+
+    def _reach(self, distances: Floats, index: Ints) -> Floats:
+        return np.maximum(distances, self.radius[index]).mean(axis=1) + 1e-12
+
+    def _from_neighbours(self, distances: Floats, index: Ints) -> Floats:
+        return self._reach(distances, index) * self.density[index].mean(axis=1)
+
+    def _cut_off(self, scores: Floats) -> float:
+        return cut_off(scores, self.level, 1.35, self.slenderness, grain=self.slenderness**2 / 2)
+
+    def _working(self) -> list[Step]:
+        how = (
+            "A row's reach to a neighbour is the distance between them, or that neighbour's own "
+            "neighbour distance if it is larger. Its density is 1 over its mean reach. Its local "
+            "outlier factor is its neighbours' mean density over its own."
+        )
+        return [*super()._working(), Step("Compare densities", [how])]

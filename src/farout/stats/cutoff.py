@@ -1,0 +1,56 @@
+"""Where the scores of rows stop being ordinary.
+
+The rule for single columns does not suit scores. Neighbours share theirs, and the scores of
+normal rows have so long a tail that it would excuse a far cluster. Here a gap is measured against
+how far the score below it is from the median score. The constants come from simulated normal
+tables of 6 to 5,000 rows; `python -m benchmarks.rows` checks them.
+"""
+
+import numpy as np
+
+from farout.core.arrays import Floats
+
+FEW = 5
+SHARE = 0.05
+"""No more than this share of the rows, or `FEW`, lie beyond a gap. More are a second group."""
+
+
+def cut_off(
+    scores: Floats,
+    alpha: float,
+    stretch: float = 1,
+    slenderness: float = 0,
+    grain: float = 0,
+    most: int | None = None,
+) -> float:
+    """The limit in the innermost gap that is too wide, or else beyond the highest score.
+
+    `stretch` is how much longer the scores' tail is than that of distances from the centre.
+    `grain` is the least spread to assume, for scores that tie. At `most` so many are cut off.
+    """
+    count = len(scores)
+    most = min(most or max(FEW, int(SHARE * count)), (count - 1) // 3)
+    ordered = np.sort(scores)[::-1]
+    beyond = np.arange(most + 1)
+    left = count - beyond
+    last = ordered[beyond]
+    spread = np.maximum(last - ordered[beyond + left // 2], grain + 1e-9 * abs(last))
+    # A tail's last gap is about exponential. This is its mean, as a share of the spread.
+    mean = stretch * (1 + 3 / left) * np.maximum(0.7 / np.log(left / 2.8), 0.33 * slenderness)
+    # Gaps further in are narrower, and get less of alpha. Few scores make the spread unsure.
+    rank, df = np.clip(beyond, 1, FEW), (left - 1) / 2
+    gap = spread * mean * df * np.expm1(np.log(2 * rank**2 / alpha) / df) / rank**0.65
+    limits = last + gap
+    wide = np.flatnonzero(ordered[:most] > limits[1:])
+    return limits[wide[-1] + 1 if len(wide) else 0]
+
+
+def slenderness(points: Floats) -> float:
+    """1 for one column, less for many independent ones, and more for many that move together.
+
+    A long, thin cloud of rows ends in a few stragglers, whose scores leave wide gaps.
+    """
+    body = points[:: len(points) // 500 + 1].clip(-2.5, 2.5)
+    body -= body.mean(axis=0)
+    variances = np.linalg.svdvals(body) ** 2
+    return float(np.sqrt(variances[0] / (variances.sum() + 1e-300)) * points.shape[1] ** 0.25)
