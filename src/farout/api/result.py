@@ -110,7 +110,7 @@ class Result:
         return self.analysis.table.changed(annotation(self.analysis))
 
     def clean(self, action: Action) -> Any:
-        """A copy of the table with flagged values made "blank", "cap"ped, or their rows "drop"ped."""
+        """A copy of the table after "blank" or "cap" on flagged values, or "drop" on their rows."""
         return self.analysis.table.changed(cleaning(self.analysis, action))
 
     def changes(self, action: Action) -> str:

@@ -45,9 +45,17 @@ def run(arguments: Sequence[str] | None = None) -> int:
     return 2
 
 
+class _WithoutPandas:
+    """PyArrow imports pandas if it can, which takes longer than all the rest of a small job."""
+
+    @staticmethod
+    def find_spec(name: str, *_: object) -> None:
+        if name == "pandas":
+            raise ModuleNotFoundError("the farout command runs without pandas", name=name)
+
+
 def main() -> None:
-    if not any(argument.startswith("--scheduler") for argument in sys.argv):
-        # PyArrow imports pandas if it can, which takes longer than the rest of a small job.
-        sys.modules["pandas"] = None  # type: ignore[assignment]
+    if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask needs it
+        sys.meta_path.insert(0, _WithoutPandas)  # type: ignore[arg-type]
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run())

@@ -39,7 +39,7 @@ class Sample:
         return Sample(self.total + other.total, *both).cut(most)
 
     def cut(self, most: int) -> "Sample":
-        # SplitMix64's finaliser (Steele, Lea and Flood, 2014): the same rows however they are batched.
+        # SplitMix64 (Steele, Lea and Flood, 2014) picks the same rows however they are batched.
         key = (self.position.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
             key = (key ^ (key >> np.uint64(shift))) * np.uint64(factor)

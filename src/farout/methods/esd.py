@@ -105,8 +105,13 @@ class Deviates(ColumnMethod):
         tests = int(self.tests(column.count)[0])
         rounds = self._rounds(column, np.array([tests]))
         rows = [
-            [str(number), *map(show.number, (mean, sd, x)), f"{deviate:.4f}", f"{critical:.4f}"]
-            + ["yes" if deviate > critical else "no"]
+            [
+                str(number),
+                *map(show.number, (mean, sd, x)),
+                f"{deviate:.4f}",
+                f"{critical:.4f}",
+                "yes" if deviate > critical else "no",
+            ]
             for number, mean, sd, _, _, x, deviate, critical in zip(
                 range(1, tests + 1), *(part[0] for part in rounds), strict=False
             )

@@ -147,8 +147,9 @@ def _extremes(own: RowAnalysis, batch: Batch, group: int) -> str:
     sides = {"low": names[values < q1], "high": names[values > q3]}
     if sum(map(len, sides.values())) < 2:
         return ""
+    verbs = {1: "is", 2: "are both"}
     return " and ".join(
-        f"{listed(some, 3)} {'is' if len(some) == 1 else 'are both' if len(some) == 2 else 'are'} {side}"
+        f"{listed(some, 3)} {verbs.get(len(some), 'are')} {side}"
         for side, some in sides.items()
         if len(some)
     )

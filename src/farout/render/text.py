@@ -102,7 +102,7 @@ def worked(parts: Sequence[tuple[str, Sequence[Step]]]) -> list[str]:
     """Titled runs of numbered steps."""
     lines: list[str] = []
     for title, steps in parts:
-        lines += heading(title) + [""]
+        lines += [*heading(title), ""]
         for number, step in enumerate(steps, 1):
             lines += paragraph(f"Step {number}. {step.title}" if len(steps) > 1 else step.title)
             for item in step.body:

@@ -39,7 +39,7 @@ class _Census:
 
 
 class StreamSummary(Summary):
-    """Answers each question with a pass or two. `rows` is the table's length, if it is in memory."""
+    """Answers each question with a pass or two. `rows` is given for a table in memory."""
 
     def __init__(self, feed: Feed, entries: int, groups: int = 1, rows: int | None = None) -> None:
         self._feed, self._entries, self._rows, self.groups = feed, entries, rows, groups
