@@ -8,16 +8,26 @@ import pyarrow as pa
 
 from farout.core.arrays import Floats, Ints
 from farout.core.steps import Grid, Step
-from farout.core.wording import choose, counted, sentences
+from farout.core.wording import choose, sentences
 from farout.methods.column import ColumnMethod, Fences, Found, Stats
+from farout.methods.iqr import quartile_step
 from farout.methods.method import setting
 from farout.methods.working import Working
-from farout.stats.apart import Body, fences, split
+from farout.stats.apart import split
 from farout.stats.codes import is_code
 from farout.stats.ends import opposite
+from farout.stats.fences import Body, fresh_fences
 from farout.stats.summary import Summary
 
 _TAIL = ("last", "tail1", "tail2", "tail3")
+_VERDICTS = (
+    "is far below the rest, which go down to",
+    "is far above the rest, which go up to",
+    "is far below the next smallest,",
+    "is far above the next largest,",
+    "looks like a missing-value code; the rest go down to",
+    "looks like a missing-value code; the rest go up to",
+)
 _SLIPS = {
     -1: "with the sign changed",
     **{10.0**-power: f"divided by {10**power:,}" for power in (1, 2, 3)},
@@ -50,7 +60,7 @@ class Auto(ColumnMethod):
 
     def fit(self, column: Summary) -> Fences:
         ends = split(column, self.alpha / (column.groups if self.per == "column" else 1))
-        (q1, q3), (low, high) = _sides(ends.hinge), _sides(ends.fence)
+        (q1, q3), (low, high) = _sides(ends.body.hinge), _sides(ends.fence)
         median, step = _sides(ends.body.median)[1], _sides(ends.body.step)[1]
         stats = {"q1": q1, "median": median, "q3": q3, "step": np.where(step < np.inf, step, 0)}
         named = {"next": ends.beyond, "code": ends.code, **dict(zip(_TAIL, ends.tail, strict=True))}
@@ -63,50 +73,80 @@ class Auto(ColumnMethod):
         """About `new / count` fresh values pass the old extreme, and each may leave a gap."""
         tail = np.array([_ends(stats[f"{name}_low"], stats[f"{name}_high"]) for name in _TAIL])
         body = Body(
+            hinge=_ends(stats["q1"], stats["q3"]),
             median=_ends(stats["median"], stats["median"]),
             far_hinge=_ends(stats["q3"], stats["q1"]),
             far_end=-opposite(tail[0]),
             step=np.tile(np.where(stats["step"] > 0, stats["step"], np.inf), 2),
         )
-        alpha = np.minimum(self.alpha * count / (np.maximum(new, 1) * tests), self.alpha)
-        return _sides(fences(tail, np.tile(count, 2), body, np.tile(alpha, 2)))
+        alpha = np.minimum(self.alpha * count / (2.5 * np.maximum(new, 1) * tests), self.alpha)
+        return _sides(fresh_fences(tail, np.tile(count, 2), body, np.tile(alpha, 2)))
 
     def reasons(self, found: Found) -> pa.Array:
         value, above = found.value, found.above
         last = found.side("last_low", "last_high")
-        code = is_code(value, found.side("code_low", "code_high"))
-        code &= above == (value > 0)
-        first = value == found.side("next_low", "next_high")
-        slip, mended = _slips(value, found.stats)
-        slip[code] = 0
-        hints = sentences(
-            "; {how} it would be an ordinary {x}", how=choose(slip, "", *_SLIPS.values()), x=mended
-        )
-        import pyarrow.compute as pc
-
+        code = is_code(value, found.side("code_low", "code_high")) & (above == (value > 0))
+        nearest = value == found.side("next_low", "next_high")
         return sentences(
             "{value} {verdict} {last}{hint}",
             apart=np.abs(value - last),
             value=value,
-            verdict=choose(
-                above + 2 * np.where(code, 2, first),
-                "is far below the rest, which go down to",
-                "is far above the rest, which go up to",
-                "is far below the next smallest,",
-                "is far above the next largest,",
-                "looks like a missing-value code; the rest go down to",
-                "looks like a missing-value code; the rest go up to",
-            ),
+            verdict=choose(above + 2 * np.where(code, 2, nearest), *_VERDICTS),
             last=last,
-            hint=pc.if_else(pa.array(slip > 0), hints, ""),
+            hint=_hints(np.where(code, np.nan, value), found.stats),
         )
 
     def steps(self, column: Summary, stats: dict[str, float]) -> list[Step]:
         show = Working(stats)
-        return [Step("Order the values", [show.ordered(column)])]
+        shared = self.per == "column" and column.groups > 1
+        promise = f"at most {100 * self.alpha:g}% of the time"
+        if shared:
+            promise += f", over all {column.groups:,} groups"
+        return [
+            quartile_step(column, show, "hinges"),
+            Step("Look for a wide gap at each end", [_gap(show, "low"), _gap(show, "high")]),
+            Step(
+                "Measure the tails",
+                [
+                    "These values, from the last ordinary one inward, show how fast each tail "
+                    "thins out. The slower it does, the wider a gap it can leave.",
+                    _tails(show),
+                ],
+            ),
+            Step(
+                "Find the fences",
+                [
+                    "Each fence lies as far past the last ordinary value as that tail could "
+                    f"reach. A clean column of everyday shape gets a flag {promise}.",
+                    show(
+                        "Lower fence = {last_low} - {x} = {low}", x=stats["last_low"] - stats["low"]
+                    ),
+                    show(
+                        "Upper fence = {last_high} + {x} = {high}",
+                        x=stats["high"] - stats["last_high"],
+                    ),
+                ],
+            ),
+        ]
 
-    def expected(self, count: Ints) -> Floats:
-        return np.full(len(count), np.nan)
+
+def _gap(show: Working, side: str) -> str:
+    last, after, code = (show.stats[f"{name}_{side}"] for name in ("last", "next", "code"))
+    start = f"At the {side} end, "
+    if np.isnan(after):
+        return show(start + "the tail explains every gap out to the last value, {x}.", x=last)
+    line = start + "the values run to {x}, then jump by {gap} to {y}."
+    if not np.isnan(code):
+        line += " {code} looks like a missing-value code."
+    return show(line, x=last, y=after, gap=abs(after - last), code=code)
+
+
+def _tails(show: Working) -> Grid:
+    rows = [
+        [f"{side.title()} end", *(show.number(show.stats[f"{name}_{side}"]) for name in _TAIL)]
+        for side in ("low", "high")
+    ]
+    return Grid(["", "Last", "Near the end", "Further in", "Start of the tail"], rows)
 
 
 def _sides(ends: Floats) -> tuple[Floats, Floats]:
@@ -118,15 +158,20 @@ def _ends(low: Floats, high: Floats) -> Floats:
     return np.r_[-low, high]
 
 
-def _slips(value: Floats, stats: Stats) -> tuple[Ints, Floats]:
-    """Which of `_SLIPS`, from 1, best puts each value in mid-column (0 if none does), and where."""
+def _hints(value: Floats, stats: Stats) -> pa.Array:
+    """The slip of the pen, if any, whose undoing puts each value nearest mid-column."""
+    import pyarrow.compute as pc
+
     q1, median, q3 = stats["q1"], stats["median"], stats["q3"]
     margin = (q3 - q1) / 2 + 1e-9 * np.abs(median)
     # A box that spans a power of ten would otherwise catch every value.
     low, high = q1 - np.minimum(margin, np.abs(q1) / 2), q3 + np.minimum(margin, np.abs(q3) / 2)
     slip, mended = np.zeros(len(value), np.int64), np.full(len(value), np.inf)
     for index, factor in enumerate(_SLIPS, 1):
-        x = value * factor
+        with np.errstate(over="ignore"):
+            x = value * factor
         better = (low <= x) & (x <= high) & (np.abs(x - median) < np.abs(mended - median))
         slip[better], mended[better] = index, x[better]
-    return slip, mended
+    how = choose(slip, "", *_SLIPS.values())
+    hints = sentences("; {how} it would be an ordinary {x}", how=how, x=mended)
+    return pc.if_else(pc.equal(how, ""), how, hints)

@@ -16,6 +16,11 @@ def _code_like(outward: Floats, low: Bools) -> Bools:
     return known & (low | (outward > 1))
 
 
+def _plain(outward: Floats, low: Bools) -> Bools:
+    """Whether a flagged value reads as a code even alone, which a 9 does not."""
+    return _code_like(outward, low) & (low | (outward != 9))
+
+
 def is_code(values: Floats, code: Floats) -> Bools:
     """Whether each flagged value is a code, given the `code` found on its side, or NaN.
 
@@ -24,9 +29,9 @@ def is_code(values: Floats, code: Floats) -> Bools:
     >>> is_code(np.array([998, 9999, 1200, 9]), np.array([999, 999, 999, np.nan])).tolist()
     [True, True, False, False]
     """
-    size = np.abs(values)
-    sibling = np.isin(np.abs(code) - size, (0, 1, 2))
-    return sibling | (_code_like(size, values < 0) & (values != 9))
+    size, low = np.abs(values), values < 0
+    family = _code_like(size + np.arange(3)[:, None], low).any(axis=0) & (size >= np.abs(code) - 2)
+    return family | _plain(size, low)
 
 
 def piled_codes(
@@ -44,16 +49,21 @@ def piled_codes(
     rung, end = np.nonzero(seen)
     code, low, step = rungs[rung, end], low[end], step[end]
     depth, pile, width = _pile(ends, end, code)
-    edge = ends.at(end, depth[None])[0]
-    gap = code - edge
+    edge, further = ends.at(end, np.array([depth, depth + 4]))
+    gap, far_end = code - edge, -opposite(rungs[0])[end]
 
     apart = gap - width >= (edge - median[end]) / 4
+    # A scale that stops at 9 or 99 piles up there too, but after an ordinary spacing.
+    apart &= (code > 100) | (gap - width > np.maximum(1.5 * (edge - further), 3 * step))
     negative = low & (edge <= 0)  # among values that never are
-    two_valued = (code == 1) & (edge == -opposite(rungs[0])[end])
+    two_valued = (code == 1) & (edge == far_end)
     priced = ~low & (step >= 5) & (gap.round(4) % 5 == 0)  # 799, 899, 999
     # Honest data often holds a 9 or a 99, so the first of them is no evidence.
     evidence = pile - (~negative & (code < 100))
     chance = (np.minimum(step, 1) * (width + 1) / gap) ** evidence
+    # Next to zeros -1 skips nothing, but a wide column that really went negative would go on.
+    heap = negative & (code == rungs[0, end]) & (far_end <= -10) & (pile >= 0.03 * ends.count[end])
+    chance = np.where(heap, np.minimum(chance, 0.8**pile), chance)
     found = (chance < 3 * alpha) & (apart | negative) & ~two_valued & ~priced
     found &= (2 * depth < ends.count[end]) & ((2 * pile >= depth) | negative)
 
@@ -77,4 +87,4 @@ def _pile(ends: Ends, end: Ints, code: Floats) -> tuple[Ints, Ints, Ints]:
 def lone_codes(outward: Floats) -> Floats:
     """For one flagged value at each end, that value if it reads as a code, or else NaN."""
     low = np.arange(len(outward)) < len(outward) // 2
-    return np.where(_code_like(outward, low) & (low | (outward != 9)), outward, np.nan)
+    return np.where(_plain(outward, low), outward, np.nan)

@@ -38,7 +38,9 @@ def wide_gaps(
 
     def wide(values: Floats, end: Ints | slice) -> np.ndarray:
         distance = values[1:] - median[end]
-        return values[:-1] - values[1:] > np.maximum(least[end] * distance, 1.5 * step[end])
+        # Beside a constant, the one step seen may be the gap itself.
+        floor = np.where(distance > 0, 1.5 * step[end], 0)
+        return values[:-1] - values[1:] > np.maximum(least[end] * distance, floor)
 
     suspect = wide(values, np.s_[:])
     if len(depths) > FEW + 1:

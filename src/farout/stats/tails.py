@@ -8,20 +8,20 @@ chance a further gap has under it.
 
 import numpy as np
 
-from farout.core.arrays import Floats, Ints
+from farout.core.arrays import Bools, Floats, Ints
 
-LONGEST = 300
+LONGEST = 400
 """The most values that count as the tail."""
 
 # From a normal's tail through the exponential's (0, nudged off the pole) to past the Cauchy's (1).
-_SHAPES = np.array([-0.15, 0.001, 0.2, 0.45, 0.75, 1.2])[:, None]
+_SHAPES = np.array([-0.13, 0.001, 0.15, 0.33, 0.6, 1.1])[:, None]
 _PRIOR = -np.abs(_SHAPES)
 _BLOCK = 1 << 12  # tails whose temporaries stay in a core's cache
 
 # For each length of tail: four depths, crowded toward the end, where the shape shows.
 _LENGTHS = np.arange(LONGEST + 1)
 _DEPTHS = np.minimum(
-    np.maximum(np.outer([0, 0.08, 0.4, 1], _LENGTHS).round().astype(int), np.arange(4)[:, None]),
+    np.maximum(np.outer([0, 0.05, 0.3, 1], _LENGTHS).round().astype(int), np.arange(4)[:, None]),
     _LENGTHS,
 )
 # The mean and variance of a unit exponential's rise between those depths.
@@ -34,8 +34,9 @@ _NOISE = np.divide(_VARIANCE, _MEAN**2, out=np.full(_MEAN.shape, np.inf), where=
 def tail_length(count: Ints) -> Ints:
     """How many of `count` values make the tail: nearly all of a few, and a sliver of many."""
     count = np.maximum(count, 1)
-    length = np.minimum(np.maximum(0.6 * count, 6), np.minimum(7 * np.sqrt(count), LONGEST))
-    return np.minimum(np.rint(length).astype(np.int64), count - 1)
+    length = np.minimum(np.maximum(0.6 * count, 6), np.minimum(10 * np.sqrt(count), LONGEST))
+    # The far extreme may be wild too, so it is left out if it can be spared.
+    return np.minimum(np.rint(length).astype(np.int64), count - 1 - (count > 4))
 
 
 def tail_depths(count: Ints) -> Ints:
@@ -43,22 +44,40 @@ def tail_depths(count: Ints) -> Ints:
     return _DEPTHS.take(tail_length(count), axis=1)
 
 
-def reach(tail: Floats, count: Ints, step: Floats, alpha: Floats) -> Floats:
+def reach(tail: Floats, count: Ints, step: Floats, alpha: Floats, drift: Floats | None) -> Floats:
     """The widest gap after each `tail`'s first value that some likely shape explains.
 
     `step` is the resolution of the data. An exponential tail leaves a wider gap less than `alpha`
-    of the time.
+    of the time. `drift`, from 0 to 1, lets each shape grow heavier beyond the values seen.
     """
     result = np.empty(len(count))
     for start in range(0, len(count), _BLOCK):
         part = np.s_[start : start + _BLOCK]
-        rises = _rises(tail[:, part], tail_length(count[part]), step[part])
-        result[part] = step[part] * (1 + _widest(*rises, alpha[part]))
+        length = tail_length(count[part])
+        rises, mean, weights, floored = _rises(tail[:, part], length, step[part])
+        level = alpha[part] * _leniency(weights.sum(axis=0), length / count[part])
+        level[floored] /= 3
+        growth = 1.0 if drift is None else 1 + drift[part] * (0.4 + 0.08 / _SHAPES)
+        result[part] = step[part] * (1 + _widest(rises, mean, weights, level, growth))
     return result
 
 
-def _rises(tail: Floats, length: Ints, step: Floats) -> tuple[Floats, Floats, Floats]:
-    """Each rise in steps, an exponential's in its place, and how many values' evidence it is."""
+def _leniency(evidence: Floats, share: Floats) -> Floats:
+    """The share of alpha that a gap's chance must fall under, set by `benchmarks.quiet`.
+
+    With little `evidence`, doubt about the shape is margin enough, until a value or two is all
+    there is. With much, the danger is a tail that is heavier at its end than further in, which
+    fades as the tail becomes a small `share` of the column.
+    """
+    doubt = np.minimum(0.12 * evidence, 1 / (1.3 + 0.225 * evidence + (evidence / 40) ** 3))
+    return np.maximum(doubt, np.minimum(0.0048 / share, 0.07))
+
+
+def _rises(tail: Floats, length: Ints, step: Floats) -> tuple[Floats, Floats, Floats, Bools]:
+    """Each rise in steps, an exponential's in its place, and how many values' evidence it is.
+
+    Also whether the tail runs into a floor, which leaves its true length in doubt.
+    """
     rises = (tail[:-1] - tail[1:]) / step
     mean, noise = _MEAN.take(length, axis=1), _NOISE.take(length, axis=1)
     # Ties at the inner end are a floor, such as the zeros of rainfall, and no part of the tail.
@@ -67,12 +86,16 @@ def _rises(tail: Floats, length: Ints, step: Floats) -> tuple[Floats, Floats, Fl
     unused = floor | (mean == 0)
     # The rise that meets the floor does so at an unknown depth, and may rest on one value.
     noise[:-1] = np.maximum(noise[:-1], floor[1:])
+    mean[:-1] = np.where(floor[1:], np.minimum(mean[:-1], 1), mean[:-1])
     rises = np.maximum(rises, 0.5)
     weights = 1 / (noise + 1 / (6 * rises**2))  # rounding both ends adds a variance of 2/12
-    return rises * ~unused, mean * ~unused, weights * ~unused
+    return rises * ~unused, mean * ~unused, weights * ~unused, floor[-1] & (length > 2)
 
 
-def _widest(rises: Floats, mean: Floats, weights: Floats, alpha: Floats) -> Floats:
+def _widest(
+    rises: Floats, mean: Floats, weights: Floats, level: Floats, growth: Floats | float
+) -> Floats:
+    """The widest gap whose chance under some shape, times that shape's own, reaches `level`."""
     span, evidence = rises.sum(axis=0), weights.sum(axis=0)
     top = _SHAPES * mean.sum(axis=0)
     bend = np.expm1(top)
@@ -86,9 +109,7 @@ def _widest(rises: Floats, mean: Floats, weights: Floats, alpha: Floats) -> Floa
         fit = fit + weight * np.log(scale)
     fit -= evidence * np.log(total)
     fit -= fit.max(axis=0)
-    # Doubt about the shape is itself a margin, so the less evidence, the higher the level can be.
-    level = alpha * (0.015 + 2.5 / (evidence + 1))
     odds = fit - np.log(level * np.exp(fit).sum(axis=0))
     # Under one shape, a stretched gap g has the chance (1 + g / total) ** -evidence.
     gap = total * np.expm1(np.maximum(odds, 0) / evidence) * np.sign(_SHAPES)
-    return span * (np.expm1(np.minimum(gap, 50)) * (1 + 1 / bend)).max(axis=0)
+    return span * (np.expm1(np.minimum(gap * growth, 50)) / growth * (1 + 1 / bend)).max(axis=0)
