@@ -150,7 +150,7 @@ class Clustering(Model):
 
     def __post_init__(self) -> None:
         found = len(self.clusters.sizes)
-        fewer = [f"the rows form only {counted(found, 'distinct cluster')}"]
+        fewer = [f"The rows form only {counted(found, 'distinct cluster')}."]
         self.notes = self.scaling.notes + fewer * (found < self.method.k)
 
     def verdict(self, score: Floats, label: Ints, square: Floats) -> Verdict:

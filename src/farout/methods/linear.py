@@ -157,12 +157,12 @@ class Digest:
             if level is not None and size < 1.2
         ]
         remarks = {
-            "dropped as constant, or collinear with earlier predictors": [
+            "Dropped as constant, or collinear with earlier predictors": [
                 f'"{t}"' for t in dropped
             ],
-            "a row alone in its category is unchecked": lone,
+            "A row alone in its category is unchecked": lone,
         }
-        return kept, [f"{remark}: {listed(items)}" for remark, items in remarks.items() if items]
+        return kept, [f"{remark}: {listed(items)}." for remark, items in remarks.items() if items]
 
 
 @dataclass(frozen=True)

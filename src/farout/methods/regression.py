@@ -87,8 +87,8 @@ class LeastSquares(Model):
         if self.unexplained <= noise:
             self.unexplained = 0
             self.explained *= self.explained > noise
-            cause = "the fit is exact" if self.explained else "the target is constant"
-            notes.append(f"{cause}, so no row stands out")
+            cause = "The fit is exact" if self.explained else "The target is constant"
+            notes.append(f"{cause}, so no row stands out.")
         self.sigma = self.unexplained / np.sqrt(self.df)
         self.notes = notes
         self.expected = float(2 * digest.count * stdtr(self.df - 1, -limit))

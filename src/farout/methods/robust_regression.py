@@ -48,7 +48,7 @@ class RobustRegression(RowMethod):
         if len(rows) > most:
             chosen = bisquare.sample(leverage, most, rng)
             used, leverage = rows.take(chosen), leverage[chosen] * len(rows) / most
-            notes.append(f"fitted to a sample of {counted(len(used), 'row')}; all are checked")
+            notes.append(f"Fitted to a sample of {counted(len(used), 'row')}; all are checked.")
         matrix = design.matrix(used)
         if len(kept) + 1 < len(matrix):
             matrix = matrix[[*kept, -1]]
@@ -56,7 +56,7 @@ class RobustRegression(RowMethod):
             matrix, design.origin[[*kept, -1]], leverage, rng
         )
         if exact:
-            notes.append("most rows fit exactly, so every row off the fit is flagged")
+            notes.append("Most rows fit exactly, so any row off the fit is flagged.")
         errors = bisquare.residuals(matrix, slopes[None])
         roots = closeness(errors, EFFICIENT * scale)
         inverse = inverted(bisquare.weighted(matrix[:-1], errors, roots)[0, :-1, :-1])
