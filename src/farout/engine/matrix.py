@@ -44,6 +44,11 @@ class Layout:
     def rows(self, matrix: Floats) -> Rows:
         return Rows(matrix, self.names, self.levels)
 
+    def quantities(self, model: Model) -> dict[str, np.dtype]:
+        """The type of each quantity that a model gives, by name."""
+        verdict = model.judge(self.rows(np.zeros((1, len(self.names)))), new=True)
+        return {name: values.dtype for name, values in verdict.quantities.items()}
+
     def usable(self, matrix: Floats) -> tuple[Bools, Bools]:
         """Which rows a model can take, and which hold an infinity."""
         usable = np.isfinite(matrix).all(axis=1)

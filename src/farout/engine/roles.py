@@ -101,7 +101,7 @@ def assign(table: Table, method: Method, options: Options) -> Roles:
     named, by, target = names(options.columns), names(options.by), names(options.target)
     order = match(table, options.order) if options.order is not None else None
     identity = match(table, options.id) if options.id is not None else None
-    identity = identity or _identity(table, {*named, *by, *target, order})
+    identity = identity or naming_column(table, {*named, *by, *target, order})
     taken = {order: "orders the rows", identity: "names the rows"}
     taken |= dict.fromkeys(by, "groups the rows")
     excluded = {*names(options.exclude), *target}
@@ -161,7 +161,7 @@ def _check_options(method: Method, options: Options) -> None:
         raise FaroutError(f"--window must be a whole number of 3 or more, not {options.window}")
 
 
-def _identity(table: Table, busy: set[str | None]) -> str | None:
+def naming_column(table: Table, busy: set[str | None]) -> str | None:
     """A leading column of distinct text, else a frame's own row labels."""
     schema = table.schema
     for name in [*schema.names[:1], *table.index[:1]]:

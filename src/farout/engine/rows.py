@@ -1,6 +1,7 @@
 """A row method applied to a table."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
 from typing import Any
@@ -91,10 +92,10 @@ class RowAnalysis(Analysis):
         models: list[Model | None] = [None] * len(self.groups)
         verdicts = []
 
-        def attempt(group: int, index: Any, fit: Callable[[], tuple[Model, Verdict]]) -> None:
+        @contextmanager
+        def attempt(group: int) -> Iterator[None]:
             try:
-                models[group], verdict = fit()
-                verdicts.append((index, verdict))
+                yield
             except CannotFit as error:
                 self._remarks[group] = str(error)
 
@@ -104,29 +105,29 @@ class RowAnalysis(Analysis):
             matrix = self.layout.matrix(batch)
             usable, infinite = self.layout.usable(matrix)
             for group, index, rows in self.layout.split(batch, matrix, usable, self.groups):
-                attempt(group, index, partial(method.fit, rows, len(rows)))
+                with attempt(group):
+                    models[group], verdict = method.fit(rows, len(rows))
+                    verdicts.append((index, verdict))
             stored = gathered(len(batch), verdicts)
             stored.score[infinite] = np.inf
         elif isinstance(method, MergingMethod):
             for group, digest in self._by_group(lambda rows, _: method.digest(rows), method.merge):
-                attempt(group, None, partial(self._from_digest, method, digest))
+                with attempt(group):
+                    models[group] = method.model(digest)
         else:
             for group, sample in self._samples.items():
-                rows = self.layout.rows(sample.values)
-                attempt(group, None, partial(method.fit, rows, sample.total))
-                if models[group] is not None and len(rows) < sample.total:
-                    self._remarks[group] = (
-                        f"fitted on a seeded sample of {counted(len(rows), 'row')}; every row "
-                        "is scored"
-                    )
-        if not verdicts:
+                if (size := len(sample.values)) < sample.total:
+                    some = counted(size, "row")
+                    self._remarks[group] = f"fitted on a seeded sample of {some}; all are scored"
+                with attempt(group):
+                    models[group], _ = method.fit(self.layout.rows(sample.values), sample.total)
+        if (model := next(filter(None, models), None)) is None:
             raise CannotFit(self._failure())
-        quantities = {name: values.dtype for name, values in verdicts[0][1].quantities.items()}
+        if verdicts:
+            quantities = {name: array.dtype for name, array in verdicts[0][1].quantities.items()}
+        else:
+            quantities = self.layout.quantities(model)
         return RowJudge(self.layout, self.groups, models, quantities, stored=stored)
-
-    def _from_digest(self, method: MergingMethod, digest: Any) -> tuple[Model, Verdict]:
-        model = method.model(digest)
-        return model, model.judge(self.layout.rows(np.empty((0, len(self.layout.names)))))
 
     def _failure(self) -> str:
         if not self._remarks:

@@ -1,6 +1,6 @@
 """Summaries of every column in every group, by whichever route suits the table."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Any
 
@@ -20,7 +20,8 @@ CHUNK = 1 << 18  # values that one thread sorts and fits at a time
 STREAMED_ENTRIES = 20_000
 
 Arrays = dict[str, np.ndarray]
-Question = Callable[[Summary], Arrays]
+Question = Callable[..., Arrays]
+"""Takes a summary, and its entries' part of any further arrays."""
 Part = tuple[Any, Callable[[], Summary]]
 """An index of some entries, and how to make their summary."""
 
@@ -32,13 +33,15 @@ class Survey:
         self.table, self.columns, self.groups = table, columns, groups
         self.entries = len(columns) * len(groups)
 
-    def ask(self, question: Question) -> Arrays:
+    def ask(self, question: Question, *arguments: np.ndarray) -> Arrays:
         """The answer for every entry, in order."""
         whole = self.table.whole
         if whole is None or (self.groups.keys is None and whole.num_rows > SORTED_ROWS):
-            return assemble(question, [(slice(None), lambda: self._streamed)], self.entries)
+            return assemble(
+                question, [(slice(None), lambda: self._streamed)], self.entries, *arguments
+            )
         parts = self._columns() if self.groups.keys is None else self._grouped()
-        return assemble(question, parts, self.entries)
+        return assemble(question, parts, self.entries, *arguments)
 
     def one(self, entry: int) -> Summary:
         column, group = divmod(entry, len(self.groups))
@@ -122,12 +125,14 @@ def _lay(laid: Floats, names: Sequence[str], work: tuple[Batch, tuple[Ints, Ints
         row[slots] = batch.numbers(name).take(order)
 
 
-def assemble(question: Question, parts: Any, entries: int) -> Arrays:
+def assemble(
+    question: Question, parts: Iterable[Part], entries: int, *arguments: np.ndarray
+) -> Arrays:
     """Ask each part on some thread, and put the answers in entry order."""
 
     @np.errstate(all="ignore")
     def answer(part: Part) -> tuple[Any, Arrays]:
-        return part[0], question(part[1]())
+        return part[0], question(part[1](), *(argument[part[0]] for argument in arguments))
 
     whole: Arrays = {}
     for index, arrays in threaded(answer, parts):

@@ -5,11 +5,12 @@ from dataclasses import fields
 
 from farout.methods import REGISTRY, method_class
 from farout.methods.column import ColumnMethod
+from farout.methods.method import Method
 from farout.render.text import columns, heading, paragraph
 
 
-def _summary(name: str) -> str:
-    first = (inspect.getdoc(method_class(name)) or "").partition("\n\n")[0]
+def summary(method: type[Method]) -> str:
+    first = (inspect.getdoc(method) or "").partition("\n\n")[0]
     return " ".join(first.replace("`", "").split())
 
 
@@ -24,7 +25,7 @@ def catalogue() -> list[str]:
         for name in REGISTRY:
             if issubclass(method_class(name), ColumnMethod) == cells:
                 settings = ", ".join(f"{key}={value}" for key, value in _defaults(name).items())
-                rows += [[name.ljust(17), _summary(name)], ["", settings]]
+                rows += [[name.ljust(17), summary(method_class(name))], ["", settings]]
         lines += [*heading(title), *columns(["", ""], rows, "  ", whole={0}), ""]
     return [*lines, "Use one with -m NAME[:key=value,...]. farout methods NAME says more."]
 
@@ -34,7 +35,7 @@ def description(name: str) -> list[str]:
     rows = [[o.name, _defaults(name)[o.name], o.metadata["meaning"]] for o in fields(method)]
     return [
         *heading(name),
-        *paragraph(_summary(name)),
+        *paragraph(summary(method)),
         "",
         *columns(["setting", "default", "meaning"], rows, left={1}),
         "",

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import to_arrow
+from farout.core.plain import strict
 from farout.core.wording import choose, counted, listed
 from farout.engine.panel import FLAGGED, VERDICTS, Panel
 from farout.render.disagreement import Disagreement, disagreements
-from farout.render.document import strict
 from farout.render.records import notes
 from farout.render.text import clipped, columns, heading, paragraph
 
@@ -70,7 +70,7 @@ def report(panel: Panel) -> list[str]:
         counts = len(panel.flagged[name]), np.isnan(panel.analyses[name].scores).sum()
         cells[name] = [_MARKS[v] for v in verdicts[:ROWS_SHOWN]] + [f"{n:,}" for n in counts]
     lines = [*heading(headline(panel)), ""]
-    lines += columns(list(cells), list(zip(*cells.values(), strict=True)))
+    lines += columns(list(cells), list(zip(*cells.values(), strict=True)), left=range(len(cells)))
     lines.append("(X flagged, . passed, ? unchecked)")
     if (hidden := len(panel.positions) - ROWS_SHOWN) > 0:
         lines.append(

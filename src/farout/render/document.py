@@ -1,30 +1,17 @@
 """An analysis as strict JSON."""
 
 import json
-import math
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
+from farout.core.plain import strict
 from farout.engine.analysis import Analysis
 from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import Findings
 from farout.render.records import borderline_table, findings_chunks, notes
-
-
-def strict(value: Any) -> Any:
-    """Plain values for JSON, which has no NaN or infinity: they become null, "inf" and "-inf"."""
-    if isinstance(value, float):
-        return value if math.isfinite(value) else None if math.isnan(value) else str(value)
-    if isinstance(value, dict):
-        return {key: strict(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [strict(item) for item in value]
-    if isinstance(value, np.generic | np.ndarray):
-        return strict(value.tolist())
-    return value if value is None or isinstance(value, str | int) else str(value)
 
 
 def _keys(analysis: Analysis, fits: np.ndarray) -> list[dict[str, Any]]:
@@ -82,13 +69,14 @@ def head_record(analysis: Analysis) -> dict[str, Any]:
     return record
 
 
-def json_text(analysis: Analysis, **more: Any) -> Iterator[str]:
-    """The document in pieces, so that millions of findings are never all worded at once."""
-    head = json.dumps(more | head_record(analysis), allow_nan=False)
-    yield head[:-1] + ', "findings": ['
-    for number, chunk in enumerate(findings_chunks(analysis)):
-        yield (
-            ", " * bool(number)
-            + json.dumps(finding_records(analysis, *chunk), allow_nan=False)[1:-1]
-        )
+def json_pieces(head: dict[str, Any], key: str, parts: Iterable[list[Any]]) -> Iterator[str]:
+    """An object that ends in a long list, which is never all in memory at once."""
+    yield json.dumps(head, allow_nan=False)[:-1] + f', "{key}": ['
+    for number, part in enumerate(parts):
+        yield ", " * bool(number) + json.dumps(part, allow_nan=False)[1:-1]
     yield "]}\n"
+
+
+def json_text(analysis: Analysis, **more: Any) -> Iterator[str]:
+    findings = (finding_records(analysis, *chunk) for chunk in findings_chunks(analysis))
+    return json_pieces(head_record(analysis) | more, "findings", findings)

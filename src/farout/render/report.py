@@ -84,7 +84,7 @@ def finding_lines(
         cells["group"] = [clipped("(blank)" if key is None else key, 24) for key in table["group"]]
     if len(analysis.roles.columns) > 1:
         cells["column"] = [clipped(name, 24) for name in table["column"]]
-    cells["value"] = ["" if value is None else _value(value) for value in table["value"]]
+    cells["value"] = [spelled(value) for value in table["value"]]
     cells["reason"] = [
         reason if len(own) == 1 else f"{reason}; in {len(own):,} rows: {_rows(own)}"
         for reason, own in zip(table["reason"], rows, strict=True)
@@ -92,8 +92,10 @@ def finding_lines(
     return columns(list(cells), list(zip(*cells.values(), strict=True))), sum(map(len, rows))
 
 
-def _value(value: float) -> str:
+def spelled(value: float | None) -> str:
     """As the file has it, unless it has more digits than anyone types."""
+    if value is None:
+        return ""
     typed = f"{value:,.15g}"
     return typed if len(typed.lstrip("-0.")) <= 14 else number(value, 6)
 
@@ -225,6 +227,12 @@ def _boxes(analysis: ColumnAnalysis, fits: Iterable[int]) -> list[str]:
     return boxes
 
 
+def stray_notes(analysis: Analysis) -> list[str]:
+    strays = [stray for stray in analysis.table.strays if stray.column in analysis.roles.columns]
+    cells = (f'"{clipped(s.text, 30)}" in row {s.position + 1} of {s.column}' for s in strays)
+    return [f"Text among numbers, unchecked and probably wrong: {listed(cells, 5)}."] * bool(strays)
+
+
 def closing_notes(analysis: Analysis) -> list[str]:
     """Remarks on the fits shown, stray text, columns left out, and what reading assumed."""
     remarked: dict[str, list[str]] = {}
@@ -235,10 +243,7 @@ def closing_notes(analysis: Analysis) -> list[str]:
     lines = [
         remark if alone else f"{listed(titles, 3)}: {remark}" for remark, titles in remarked.items()
     ]
-    strays = [s for s in analysis.table.strays if s.column in analysis.roles.columns]
-    if strays:
-        cells = (f'"{clipped(s.text, 30)}" in row {s.position + 1} of {s.column}' for s in strays)
-        lines.append(f"Text among numbers, unchecked and probably wrong: {listed(cells, 5)}.")
+    lines += stray_notes(analysis)
     roles = {analysis.roles.id, analysis.roles.order, *analysis.roles.by}
     skipped: dict[str, list[str]] = {}
     for name, why in analysis.roles.skipped.items():

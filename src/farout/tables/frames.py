@@ -17,6 +17,9 @@ from farout.tables.table import Batch, Changer, MemoryTable, slices
 class Frame(MemoryTable):
     """Columns in memory. `given` has them as they came; in `data`, numbers are no longer text."""
 
+    dimensions = 0
+    """Of the list or array that it came as, if it did."""
+
     def __init__(self, given: pa.Table, labels: Sequence[str] = ()) -> None:
         self.given = data = given
         for place, field in enumerate(given.schema):
@@ -35,7 +38,11 @@ class Frame(MemoryTable):
         return applied(Batch(self.given.slice(batch.start, len(batch))), change(batch))
 
     def changed(self, change: Changer) -> Any:
-        return self.frame(self._edited(Batch(self.data), change))
+        table = self._edited(Batch(self.data), change)
+        if self.dimensions and table.num_columns == len(self.schema):
+            columns = [column.to_numpy() for column in table.columns]
+            return np.column_stack(columns) if self.dimensions == 2 else columns[0].copy()
+        return self.frame(table)
 
     def write(self, path: Path, change: Changer) -> list[str]:
         from farout.tables.output import write_batches
@@ -157,14 +164,17 @@ def _table(columns: Sequence[Any], names: Sequence[str]) -> pa.Table:
     return pa.Table.from_arrays(list(columns), list(distinct))
 
 
-def _column(values: Any) -> pa.Array | pa.ChunkedArray:
+def _column(values: Any, loose: bool = False) -> pa.Array | pa.ChunkedArray:
     dtype = getattr(values, "dtype", None)
     if isinstance(values, np.ma.MaskedArray):
         return pa.array(values.data, mask=np.ma.getmaskarray(values))
     if isinstance(dtype, np.dtype) and dtype.kind in "iuf" and dtype.itemsize <= 8:
         return to_arrow(np.asarray(values))
     try:
-        return pa.array(values, from_pandas=True)
+        column = pa.array(values, from_pandas=True)
+        # A list has no type to keep, so a capped value need not be whole.
+        untyped = isinstance(values, list) and pa.types.is_integer(column.type) and loose
+        return column.cast(pa.float64(), safe=False) if untyped else column
     except (pa.ArrowException, OverflowError, TypeError):
         # Mixed types: as text, they are read like the cells of a file.
         import pandas as pd
@@ -217,14 +227,17 @@ def from_python(data: Any, labels: Sequence[str] = ()) -> Frame:
             not isinstance(row, list | tuple | np.ndarray) or len(row) != len(first) for row in data
         ):
             raise FaroutError("the rows differ in length; give each one value for every column")
-        columns = [_column(list(column)) for column in zip(*data, strict=True)]
+        columns = [_column(list(column), loose=True) for column in zip(*data, strict=True)]
         table = _table(columns, [f"x{i}" for i in range(len(columns))])
     else:
         table = (
-            _matrix(data) if isinstance(data, np.ndarray) else _table([_column(data)], ["value"])
+            _matrix(data)
+            if isinstance(data, np.ndarray)
+            else _table([_column(data, True)], ["value"])
         )
     frame = Frame(table, labels)
-    frame.from_array = True
+    frame.from_array = not (isinstance(data, np.ndarray) and data.dtype.names)
+    frame.dimensions = frame.from_array * (1 if table.column_names == ["value"] else 2)
     return frame
 
 

@@ -15,7 +15,7 @@ def open_table(data: Any, labels: Sequence[str] = ()) -> Table:
         from farout.tables.files import read
 
         data = read(data)
-    if type(data).__module__ == "farout.tables.files":
+    if type(data).__module__.startswith("farout.tables.files"):
         return data.open(labels)
     from farout.tables.frames import from_python
 

@@ -72,6 +72,8 @@ class Table(ABC):
     """The first of each column's stray cells. Complete only after a pass over that column."""
     index: Sequence[str] = ()
     """The columns that came from a frame's index."""
+    typed: bool = True
+    """Whether a changed cell must fit its column's type, as it need not in a CSV."""
     from_array: bool = False
     """Whether the columns are bare numbers, with names that the user did not choose."""
 

@@ -1,0 +1,274 @@
+"""Saved limits applied to a new batch, without refitting."""
+
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from functools import partial
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from farout.core.arrays import Floats, Ints
+from farout.core.errors import FaroutError
+from farout.core.wording import counted, listed, number
+from farout.engine.analysis import Analysis
+from farout.engine.columns import ColumnAnalysis
+from farout.engine.findings import Findings
+from farout.engine.groups import Groups, find_groups
+from farout.engine.limits import GUARD, Limits, plain_keys
+from farout.engine.matrix import Layout, RowJudge
+from farout.engine.roles import Roles, is_number, match, naming_column
+from farout.engine.rows import RowAnalysis
+from farout.engine.survey import Arrays, Survey
+from farout.methods.column import ColumnMethod, Fences
+from farout.methods.row import RowMethod
+from farout.stats.drift import NOT_ZERO, clearly_more
+from farout.stats.summary import Summary
+from farout.tables.table import Table
+
+ALPHA = 0.01
+"""How often each of the tests on flags, blanks and units may fail a sound batch, in all."""
+LEAST_TRAINING, MOST_GROWTH = 200, 10
+
+
+@dataclass(frozen=True)
+class Failure:
+    """`kind` is missing, empty, wild, flags, blanks or units."""
+
+    kind: str
+    reason: str
+
+
+@dataclass
+class Outcome:
+    """`analysis` is absent if the batch lacks what the limits need. `wild` are its `guard`'s."""
+
+    table: Table
+    limits: Limits
+    failures: list[Failure] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
+    analysis: Analysis | None = None
+    guard: Analysis | None = None
+    wild: Findings | None = None
+
+
+def check(table: Table, limits: Limits, id: str | None = None) -> Outcome:
+    outcome = Outcome(table, limits)
+    names = _present(outcome)
+    if not table.head(1).num_rows:
+        outcome.failures.append(Failure("empty", "The batch has no rows."))
+    kept = [place for place, name in enumerate(limits.columns) if name in names]
+    needs = limits.by if limits.models is None else (*limits.by, *limits.columns)
+    if not kept or not names.keys() >= {*needs} or not table.head(1).num_rows:
+        return outcome
+    columns, by = (
+        tuple(names[n] for n in some if n in names) for some in (limits.columns, limits.by)
+    )
+    roles = Roles(columns, by, match(table, id) if id else naming_column(table, {*names.values()}))
+    groups = find_groups(table, by)
+    known = {_spelling(key): group for group, key in enumerate(limits.keys)}
+    seen = np.array([known.get(_spelling(key), -1) for key in plain_keys(groups)])
+
+    numeric = [place for place, name in enumerate(limits.numeric) if name in names]
+    survey = Survey(table, [names[limits.numeric[place]] for place in numeric], groups)
+    saved = partial(_saved, seen, len(limits.keys))
+    usual = saved(numeric, limits.usual)
+    sizes = _sizes(survey, usual)
+    fits = kept if limits.models is None else [0]
+    if isinstance(limits.method, ColumnMethod) and limits.fences is not None:
+        _apply_fences(
+            outcome, survey, roles, saved(fits, limits.fences), saved(fits, limits.wild), sizes
+        )
+    else:
+        _apply_models(outcome, groups, roles, seen, saved(fits, limits.wild))
+    analysis = outcome.analysis
+    assert analysis is not None
+    trained = saved([0], {"rows": limits.sizes})["rows"]
+    outcome.failures += _wild(outcome)
+    outcome.failures += _flags(analysis, saved(fits, limits.counts))
+    outcome.failures += _blanks(survey, analysis, usual, sizes, trained)
+    outcome.failures += _units(survey, usual, sizes)
+    if not analysis.checked.any() and not outcome.failures:
+        outcome.failures.append(Failure("empty", "Nothing in the batch could be checked."))
+    outcome.notes += _notes(analysis, seen, trained)
+    return outcome
+
+
+def _present(outcome: Outcome) -> dict[str, str]:
+    """The batch's name for each column of the limits that it has; a failure for each other."""
+    table, limits, names = outcome.table, outcome.limits, {}
+    for name in dict.fromkeys((*limits.columns, *limits.by)):
+        try:
+            found = match(table, name)
+        except FaroutError as error:
+            outcome.failures.append(Failure("missing", f"A column is missing: {error}"))
+            continue
+        kind = table.schema.field(found).type
+        if name in limits.numeric and not (is_number(kind) or kind in (pa.null(), pa.bool_())):
+            outcome.failures.append(Failure("missing", f'"{name}" no longer holds numbers.'))
+        else:
+            names[name] = found
+    return names
+
+
+def _spelling(key: Sequence[Any]) -> tuple[str | None, ...]:
+    """Group 5 is the same group whether a batch has it as 5, 5.0 or "5"."""
+    whole = (int(x) if isinstance(x, float) and x.is_integer() else x for x in key)
+    return tuple(None if x is None else str(x) for x in whole)
+
+
+def _saved(seen: Ints, count: int, columns: Sequence[int], arrays: Arrays) -> Arrays:
+    """Saved arrays in the order of the batch's own entries, with NaN for an unseen group."""
+    entries = np.where(seen < 0, -1, np.array(columns, np.int64)[:, None] * count + seen).ravel()
+    return {name: np.append(array, np.nan)[entries] for name, array in arrays.items()}
+
+
+def _sizes(survey: Survey, usual: Arrays) -> Arrays:
+    """How many of the batch's values are there, are not zero, and are unusually small or large."""
+    limits = [
+        np.full(survey.entries, NOT_ZERO),
+        usual["small"],
+        np.nextafter(usual["large"], np.inf),
+    ]
+
+    def question(column: Summary, own: Floats) -> Arrays:
+        zeros, under, within = column.mapped(np.abs).below(own).T
+        count = column.count
+        return {
+            "count": count,
+            "nonzero": count - zeros,
+            "small": under - zeros,
+            "large": count - within,
+        }
+
+    return survey.ask(question, np.column_stack(limits))
+
+
+@np.errstate(all="ignore")
+def _widened(method: ColumnMethod, fitted: Arrays, new: Ints) -> Arrays:
+    stats, count = Fences.of(fitted).stats, np.nan_to_num(fitted["count"]).astype(np.int64)
+    low, high = method.for_batch(stats, count, new, max(np.count_nonzero(new), 1))
+    unfitted = np.isnan(fitted["low"])
+    fences = {"low": np.where(unfitted, np.nan, low), "high": np.where(unfitted, np.nan, high)}
+    return fitted | fences | {"count": new}
+
+
+def _apply_fences(
+    outcome: Outcome, survey: Survey, roles: Roles, fences: Arrays, wild: Arrays, sizes: Arrays
+) -> None:
+    method = outcome.limits.method
+    assert isinstance(method, ColumnMethod)
+    guard = analysis = ColumnAnalysis(
+        survey, method, roles, _widened(method, fences, sizes["count"])
+    )
+    if not method.discerning:
+        guard = ColumnAnalysis(survey, GUARD, roles, _widened(GUARD, wild, sizes["count"]))
+    outcome.analysis, outcome.guard, outcome.wild = analysis, guard, guard.found
+
+
+def _apply_models(outcome: Outcome, groups: Groups, roles: Roles, seen: Ints, wild: Arrays) -> None:
+    limits = outcome.limits
+    assert isinstance(limits.method, RowMethod) and limits.models is not None
+    renamed = zip(limits.columns, roles.columns, strict=True)
+    levels = {own: limits.levels[name] for name, own in renamed if name in limits.levels}
+    layout = Layout(roles.columns, levels, limits.method.reads_blanks)
+    models = [None if group < 0 else limits.models[group] for group in seen]
+    judge = RowJudge(
+        layout, groups, models, layout.quantities(next(filter(None, limits.models))), True
+    )
+    analysis = RowAnalysis(outcome.table, limits.method, roles, groups, judge)
+    found, high = analysis.found, _widened(GUARD, wild, analysis.checked)["high"]
+    outcome.analysis = outcome.guard = analysis
+    outcome.wild = found.take((found.score > high[found.fit]) | np.isinf(found.score))
+
+
+def _wild(outcome: Outcome) -> Iterator[Failure]:
+    if found := outcome.wild:
+        rows = np.unique(found.position) + 1
+        yield Failure(
+            "wild",
+            f"{counted(len(found), 'wild value')}, in {'row' if len(rows) == 1 else 'rows'} "
+            f"{listed(rows.tolist(), 5)}.",
+        )
+
+
+def _excesses(
+    groups: Groups,
+    title: Callable[[int], str],
+    counts: Sequence[Floats],
+    least_share: float = 0,
+) -> Iterator[tuple[str, int | None, Floats]]:
+    """Where (new, of, old, of) is clearly more: a column over all groups, or else one group.
+
+    Yields a title, the entry if it is one, and the four counts.
+    """
+    each = np.where(np.isnan(counts).any(axis=0), 0, counts).reshape(4, -1, len(groups))
+    pooled = each.sum(axis=2, keepdims=True)
+    tested = np.concatenate([pooled, each], axis=2) if groups.by else pooled
+    alpha = ALPHA / max(np.count_nonzero(tested[1]), 1)
+    failed = clearly_more(*tested, alpha) & (tested[0] > least_share * tested[1])  # type: ignore[call-arg]
+    failed[failed[:, 0] & (failed[:, 1:].sum(axis=1) != 1), 1:] = False
+    failed[failed[:, 1:].any(axis=1), 0] = False
+    for column, slot in np.argwhere(failed).tolist():
+        where = f" ({groups.label(slot - 1)})" if slot else ""
+        entry = column * len(groups) + max(slot - 1, 0) if slot or not groups.by else None
+        yield title(column) + where, entry, tested[:, column, slot]
+
+
+def _shares(counts: Floats, what: str) -> str:
+    new, new_of, old, old_of = counts
+    return (
+        f"{new:,.0f} of {new_of:,.0f} {what} ({new / new_of:.1%}), against {old / old_of:.1%} "
+        "when the limits were fitted."
+    )
+
+
+def _flags(analysis: Analysis, old: Arrays) -> Iterator[Failure]:
+    if getattr(analysis.method, "discerning", False):
+        return  # each of its flags is a wild value
+    counts = analysis.flagged, analysis.checked, old["flagged"], old["checked"]
+
+    def title(column: int) -> str:
+        return analysis.columns(column * len(analysis.groups))[-1]
+
+    for name, _, found in _excesses(analysis.groups, title, counts):
+        yield Failure("flags", f"{name}: {_shares(found, 'are flagged')}")
+
+
+def _blanks(
+    survey: Survey, analysis: Analysis, usual: Arrays, sizes: Arrays, trained: Floats
+) -> Iterator[Failure]:
+    rows, old_rows = (np.resize(n, survey.entries) for n in (analysis.sizes, trained))
+    counts = rows - sizes["count"], rows, old_rows - usual["count"], old_rows
+    for name, _, found in _excesses(survey.groups, survey.columns.__getitem__, counts):
+        yield Failure("blanks", f"{name}: {_shares(found, 'are blank or not numbers')}")
+
+
+def _units(survey: Survey, usual: Arrays, sizes: Arrays) -> Iterator[Failure]:
+    old = np.where(usual["nonzero"] > 0, usual["nonzero"], np.nan)
+    for side, word in (("small", "smaller"), ("large", "larger")):
+        counts = sizes[side], sizes["nonzero"], old // 20, old
+        for name, entry, found in _excesses(survey.groups, survey.columns.__getitem__, counts, 0.5):
+            than = "nearly all the fitted ones"
+            if entry is not None:
+                limit, typical = number(usual[side][entry]), number(usual["typical"][entry])
+                than = f"{limit} in size, where {typical} was typical"
+            yield Failure(
+                "units",
+                f"{name}: {found[0] / found[1]:.0%} of the values are {word} than {than}. Have "
+                "the units changed?",
+            )
+
+
+def _notes(analysis: Analysis, seen: Ints, trained: Floats) -> Iterator[str]:
+    if len(unseen := np.flatnonzero(seen < 0)):
+        labels = listed(map(analysis.groups.label, unseen[:1000]), 10)
+        rows = counted(analysis.sizes[unseen].sum(), "row")
+        yield f"Unchecked, because the limits have no such group: {labels} ({rows})."
+    thin = (trained < LEAST_TRAINING) | (analysis.sizes > MOST_GROWTH * trained)
+    if thin.any():
+        where = f" in {counted(thin.sum(), 'group')}" if analysis.groups.by else ""
+        yield (
+            f"The limits rest on few rows{where}: a sound batch passes 95% of the time only given "
+            f"{LEAST_TRAINING} or more, and a batch at most {MOST_GROWTH} times as long."
+        )
