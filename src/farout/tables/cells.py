@@ -6,7 +6,7 @@ block. So a table means the same whether it is read whole or in pieces.
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -15,7 +15,7 @@ import pyarrow as pa
 from farout.core.arrays import to_arrow, to_floats
 from farout.core.errors import FaroutError
 from farout.core.wording import listed
-from farout.tables.numerals import BLANK, CENSORED, MARKS, UNIT, plain
+from farout.tables.numerals import BLANK, CENSORED, MARKS, UNIT, is_word, plain
 from farout.tables.table import Stray
 
 MOST_STRAYS = 1000
@@ -23,6 +23,8 @@ MOST_STRAYS = 1000
 
 MIXED = pa.struct([("number", pa.float64()), ("stray text", pa.string())])
 """A column in which each cell is a number or text, as in a spreadsheet."""
+
+_TEXT = frozenset([pa.string()])
 
 
 def mixed(numbers: pa.Array, text: pa.Array) -> pa.Array:
@@ -97,13 +99,13 @@ class Tally:
     """The marks under which some number is not an integer."""
     units: frozenset[str] = frozenset()
     types: frozenset[pa.DataType] = frozenset()
-    """The types of the blocks that were not text."""
+    """The types of the cells that are not numbers."""
 
     def __add__(self, other: "Tally") -> "Tally":
         def add(a: Any, b: Any) -> Any:
             return a | b if isinstance(a, frozenset) else a or b if isinstance(a, tuple) else a + b
 
-        return Tally(*(add(getattr(self, f.name), getattr(other, f.name)) for f in fields(self)))
+        return Tally(*map(add, vars(self).values(), vars(other).values()))
 
     @property
     def numeric(self) -> bool:
@@ -170,43 +172,67 @@ def _tally_label(text: pa.Array) -> Tally:
     text = text.drop_null()
     exact = r"^(?:0|-?[1-9][0-9]{0,17}|-?(?:0|[1-9][0-9]{0,6})\.(?:0|[0-9]{0,7}[1-9]))$"
     if _matching(text[:64], exact).false_count or _matching(text, exact).false_count:
-        return Tally(words=2**62)
+        return Tally(words=2**62, types=_TEXT)
     return tally(_cast(text))
 
 
-def is_wordy(text: pa.Array | pa.ChunkedArray) -> bool:
-    """Whether cells drawn evenly from a long column show it to be text beyond doubt."""
-    if len(text) <= 512:
-        return False
-    places = np.random.default_rng(0).integers(len(text), size=256)
-    sample = trimmed(joined(text.take(to_arrow(places)))).drop_null()
-    rough = rf"^[^\pL]*(?:[eE][^\pL]*)?$|^{UNIT}|{UNIT}\)?$|{BLANK}"
-    dates = r"^[0-9]+[-/:][0-9]"
-    return _matching(sample, rough).false_count + _matching(sample, dates).true_count > 240
+def is_wordy(text: pa.Array) -> bool:
+    """Whether a few cells from all over a column show it to be text beyond doubt."""
+    places = np.arange(min(len(text), 64))
+    if len(text) > 64:  # steps of the golden ratio fall in with no period of the data
+        places = (places * 0.6180339887 % 1 * len(text)).astype(np.int64)
+    sample = [cell.strip() for cell in text.take(to_arrow(places)).to_pylist() if cell]
+    return len(sample) >= min(len(text), 24) > 0 and all(map(is_word, sample))
 
 
 def _tally_text(text: pa.Array) -> Tally:
     import pyarrow.compute as pc
 
-    if is_wordy(text):
-        return Tally(words=len(text) - text.null_count)
-    text = trimmed(text).drop_null()
+    if is_wordy(text) or is_wordy(text := trimmed(text).drop_null()):
+        return Tally(words=len(text) - text.null_count, types=_TEXT)
     digits = pc.ascii_is_decimal(text)
     found = _tally_digits(text.filter(digits))
     text = text.filter(pc.invert(digits))
+    for mark in MARKS:
+        if len(text):
+            simple = _matching(text, f"^-?[0-9]+[{mark}][0-9]+$")
+            found += _tally_fractions(text.filter(simple), mark)
+            text = text.filter(pc.invert(simple))
+    return found + _tally_rest(text) if len(text) else found
+
+
+def _tally_fractions(text: pa.Array, mark: str) -> Tally:
+    """The commonest cells, such as 12.5, which need not be read both ways."""
     if not len(text):
-        return found
+        return Tally()
+    either = text.filter(_matching(text, f"^-?[1-9][0-9]?[0-9]?[{mark}][0-9]{{3}}$"))
+    whole = all(_whole(_cast(plain(part, mark))) for part in (text[:64], text))
+    return Tally(
+        numbers=len(text),
+        points=(len(text) - len(either)) * (mark == "."),
+        commas=(len(text) - len(either)) * (mark == ","),
+        either=len(either),
+        example=tuple(either[:1].to_pylist()),
+        widths=frozenset([0]),
+        fractional=frozenset([] if whole else [mark]),
+    )
+
+
+def _tally_rest(text: pa.Array) -> Tally:
+    import pyarrow.compute as pc
+
     point, comma = (plain(text, mark) for mark in MARKS)
     is_point, is_comma = point.is_valid(), comma.is_valid()
     is_number = pc.or_(is_point, is_comma)
     numbers, others = text.filter(is_number), text.filter(pc.invert(is_number))
     either = text.filter(pc.not_equal(point, comma))
     censored = _matching(others, CENSORED).true_count
+    words = _matching(others, BLANK).false_count - censored
     units = pc.extract_regex(numbers.filter(_matching(numbers, UNIT)), f"(?P<unit>{UNIT})")
     readings = zip(MARKS, (point, comma), strict=True)
-    return found + Tally(
+    return Tally(
         numbers=len(numbers),
-        words=_matching(others, BLANK).false_count - censored,
+        words=words,
         censored=censored,
         points=len(numbers) - is_comma.true_count,
         commas=len(numbers) - is_point.true_count,
@@ -215,6 +241,7 @@ def _tally_text(text: pa.Array) -> Tally:
         widths=frozenset([0] if len(numbers) else []),
         fractional=frozenset(mark for mark, read in readings if not _whole(_cast(read))),
         units=frozenset(units.field(0).unique().to_pylist()),
+        types=_TEXT if words or censored else frozenset(),
     )
 
 
@@ -255,14 +282,15 @@ class Reading:
         if is_text(column.type):
             column = _cast(plain(trimmed(column), self.mark))
         elif pa.types.is_floating(column.type) and self.type == pa.int64():
-            column = column if not np.isnan(to_floats(column)).any() else _without_nan(column)
+            column = without_nan(column)
         return column if column.type == self.type else column.cast(self.type, safe=False)
 
 
-def _without_nan(column: pa.Array) -> pa.Array:
+def without_nan(column: pa.Array) -> pa.Array:
     import pyarrow.compute as pc
 
-    return pc.if_else(pc.is_nan(column), None, column)
+    blank = pc.is_nan(column)
+    return pc.if_else(blank, None, column) if blank.true_count else column
 
 
 def stray_text(column: pa.Array, numbers: pa.Array) -> pa.Array:
@@ -291,43 +319,39 @@ def decide(
 ) -> tuple[dict[str, Reading], list[str]]:
     """Each column's reading, and notes on what was assumed."""
     numeric = {name: found for name, found in tallies.items() if found.numeric}
-    proven = {mark for mark in MARKS for found in numeric.values() if found.majority == mark}
+    proven = {found.majority for found in numeric.values()} - {None}
+    beside = proven.pop() if len(proven) == 1 else None
     readings = {name: Reading(_other_type(found)) for name, found in tallies.items()}
     notes = []
     for name, found in numeric.items():
-        mark = _mark(found, decimal, proven, separator)
+        mark, cell = _mark(found, decimal, beside, separator), "".join(found.example)
+        grouped, fraction = re.sub("[.,]", "", cell), cell.replace(",", ".")
         if mark is None:
-            (cell,) = found.example
             raise FaroutError(
-                f'{cell} in column "{name}" could be {re.sub("[.,]", "", cell)} or '
-                f'{cell.replace(",", ".")}; say which mark is the decimal one, with --decimal "." '
-                'or --decimal ","'
+                f'{cell} in column "{name}" could be {grouped} or {fraction}; say which mark is '
+                'the decimal one, with --decimal "." or --decimal ","'
             )
         readings[name] = Reading(pa.float64() if mark in found.fractional else pa.int64(), mark)
-        if found.either and not decimal and not found.votes(mark) and found.example[0]:
-            cell = found.example[0]
-            if mark == "," or mark not in cell:
-                read = plain(pa.array([cell]), mark)[0]
-                notes.append(f'In "{name}", {cell} was read as {read}; --decimal changes that.')
+        if cell and not decimal and not found.votes(mark) and "," in cell + mark:
+            read = fraction if mark in cell else grouped
+            notes.append(f'In "{name}", {cell} was read as {read}; --decimal changes that.')
         if len(found.units) > 1:
             notes.append(f'"{name}" mixes {listed(sorted(found.units))}; nothing was converted.')
     return readings, notes
 
 
 def _other_type(found: Tally) -> pa.DataType:
-    only = len(found.types) == 1 and not found.numbers and found.types != {pa.string()}
-    return next(iter(found.types)) if only else pa.string()
+    return next(iter(found.types)) if len(found.types) == 1 and not found.numbers else pa.string()
 
 
-def _mark(found: Tally, decimal: str | None, proven: set[str], separator: str) -> str | None:
+def _mark(found: Tally, decimal: str | None, beside: str | None, separator: str) -> str | None:
     """A column's decimal mark: from its own cells, else from the columns beside it."""
     own = found.majority
     if decimal:
         return own if own and found.votes(own) > found.votes(decimal) + found.either else decimal
     usual = "," if separator == ";" else "."
-    beside = next(iter(proven)) if len(proven) == 1 else None
     if not found.either:
-        return own or beside or "."
+        return own or beside or usual
     written = "." if "." in found.example[0] else ","
     if own:
         # One mistyped mark must not multiply a whole column by a thousand.
@@ -364,8 +388,8 @@ def typed(
 
 
 def _first_chunk(column: pa.ChunkedArray) -> pa.Array:
-    """Arrow joins all the chunks before it takes from them, and cannot take from a view."""
-    chunk = column.chunk(0) if column.num_chunks else pa.nulls(0, pa.string())
+    """Cheap to sample: Arrow joins all the chunks before it takes from them."""
+    chunk = next((chunk for chunk in column.chunks if len(chunk) > 64), pa.nulls(0, pa.string()))
     return chunk[: 1 << 16].cast(pa.string()) if chunk.type == pa.string_view() else chunk
 
 
@@ -376,17 +400,14 @@ def typed_values(text: str) -> pa.Array:
     ([5, 6, 12], [1.5, 2.5])
     """
     text = text.strip().strip("[]{}").strip().rstrip(",;")
-    spaced = re.search(r"[^,\s]\s+[^,\s]", text) and not re.search(r",\s", text)
-    between = ";" if ";" in text else r"\s+" if spaced else r"\s*,\s*|\s+"
-    if between != ";" and re.search(r"[0-9],[0-9]", text) and re.search(r"\s", text):
-        if spaced or re.search(r"[0-9],[0-9]{3}\b", text):
-            raise FaroutError(
-                "--values has both commas and spaces, so a comma may be part of a number; "
-                "put semicolons between the numbers"
-            )
-    cells = pa.array(re.split(between, text), pa.string())
-    found = tally(cells)
-    reading = decide({"values": replace(found, words=0, padded=0)})[0]["values"]
+    doubtful = r",[0-9]{3}\b" if re.search(r",\s", text) else r",[0-9]"
+    if ";" not in text and re.search(r"\s", text) and re.search(doubtful, text):
+        raise FaroutError(
+            "--values has both commas and spaces, so a comma may be part of a number; "
+            "put semicolons between the numbers"
+        )
+    cells = pa.array(re.split(";" if ";" in text else r"\s*,\s*|\s+", text), pa.string())
+    reading = decide({"values": replace(tally(cells), words=0, padded=0)})[0]["values"]
     numbers = reading.convert(cells) if reading.numeric else pa.nulls(len(cells))
     if wrong := strays("values", cells, numbers):
         raise FaroutError(f'"{wrong[0].text}" in --values is not a number; write them as 5,6,12.5')

@@ -3,7 +3,7 @@
 import codecs
 import re
 from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,7 +15,7 @@ from farout.core.arrays import Bools, Ints
 from farout.core.wording import counted
 from farout.tables import dialect, layout
 from farout.tables.cells import is_label, joined
-from farout.tables.numerals import is_number, respell
+from farout.tables.numerals import MARKS, is_number, respell
 from farout.tables.output import csv_fields, extension
 from farout.tables.source import BadRecord, Edit, Span
 from farout.tables.text import (
@@ -33,6 +33,8 @@ _BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
 
 class Delimited(TextSource):
     grid = True
+    unclosed: bytes | None = None
+    """The last block, if it ends inside a quote; Arrow would accept that."""
 
     def __init__(
         self,
@@ -42,10 +44,10 @@ class Delimited(TextSource):
         separator: str | None,
         decimal: str | None,
         header_row: int | None,
-        verbatim: Sequence[str],
+        labels: Sequence[str],
     ) -> None:
         super().__init__(path, name, encoding)
-        top = self._top(layout.TOP_ROWS + (header_row or 0))
+        top = self._top(header_row or 0)
         lead = re.match(rb'(?:\xef\xbb\xbf)?(?:"?sep=([^\r\n])"?[,;\t]*(?:\r\n?|\n))?', top)
         assert lead
         top = top[lead.end() :]
@@ -66,46 +68,41 @@ class Delimited(TextSource):
         self.above = self.lead + top[: starts[self.layout.start]]
         self.first_line = 1 + bool(lead[1]) + int(before[self.layout.start])
         self._name_columns()
-        self.mark, self.types = self._plain_numbers(decimal, verbatim)
+        self._plan_numbers(decimal, labels)
 
-    def _top(self, lines: int) -> bytes:
-        """Whole lines from the start of the file: this many, unless they are very long."""
-        size = 1 << 15
+    def _top(self, above: int) -> bytes:
+        """Whole lines from the start of the file: enough to lay it out, unless they are long."""
+        size = 1 << 14
         while True:
             data, whole = self.top(size)
-            found = max(data.count(b"\n"), data.count(b"\r"))
-            if (
-                whole
-                or found > lines
-                or (size >= 1 << 20 and found > max(lines - layout.TOP_ROWS, 0) + 8)
-            ):
+            lines = max(data.count(b"\n"), data.count(b"\r")) - above
+            if whole or lines > (layout.TOP_ROWS if size < 1 << 20 else 8):
                 break
-            if size > MOST_RECORD_BYTES:
-                raise self.fault(f"has a row of more than {MOST_RECORD_BYTES >> 20} MB, the limit")
+            if size > MOST_RECORD_BYTES // 2:
+                if not lines + above:
+                    raise self.too_long()
+                break
             size *= 4
-        if re.search(rb"[\0-\x08]", data[:64]) and re.search(rb"[\1-\x08]", data[:1024]):
+        if len(re.findall(rb"[\1-\x08\x0e-\x19]", data[:256])) > 4 or data.startswith(b"%PDF"):
             raise self.fault("is not a table of text; save it as CSV, Excel, Parquet or JSON Lines")
         return data if whole else data[: last_line_end(data, len(data))]
 
     def _sniff(self, text: str, decimal: str | None) -> str:
         separator = dialect.sniff(text)
         lines = [line.strip() for line in text.splitlines()[: layout.TOP_ROWS] if line.strip()]
-        split = [line for line in lines if "," in line and '"' not in line]
-        if separator == "," and split and all(map(is_number, split)):
-            if decimal == "," or "," not in lines[0]:
-                self.notes.append(
-                    f"The file was read as one column of numbers such as {split[0]}; --separator "
-                    '"," makes it several.'
-                )
-            elif not decimal:
-                raise self.fault(
-                    f'may be one column of numbers such as {split[0]} (give --decimal ",") or '
-                    'several columns (give --separator ",")'
-                )
-            else:
-                return separator
-            return _NO_SEPARATOR
-        return separator or _NO_SEPARATOR
+        split = [line for line in lines[decimal == "," :] if "," in line]
+        if separator != "," or not split or not all(map(is_number, split)):
+            return separator or _NO_SEPARATOR
+        doubt = f"one column of numbers such as {split[0]}"
+        if "," not in lines[0]:
+            self.notes.append(f'The file was read as {doubt}; --separator "," makes it several.')
+        elif not decimal:
+            raise self.fault(
+                f'may be {doubt} (give --decimal ",") or several (give --separator ",")'
+            )
+        elif decimal == ".":
+            return separator
+        return _NO_SEPARATOR
 
     def _name_columns(self) -> None:
         """The header sets the number of fields, give or take empty ones at the end of each row."""
@@ -113,38 +110,32 @@ class Delimited(TextSource):
         body = [row for row in rows[self.layout.start :] if any(row)]
         names = [] if header is None else rows[header]
         self.width = Counter(map(len, body or [names])).most_common(1)[0][0]
-        if header is not None and self.width != len(names):
-            common = min(self.width, len(names))
-            full = [row for row in [names, *body] if len(row) in (self.width, len(names))]
-            if any(any(row[common:]) for row in full) or any(len(r) == len(names) for r in body):
-                self.width = len(names)
-        self.names, self.unnamed = self.layout.names(self.width)
+        self.indent = 0
+        common = min(self.width, len(names))
+        if names and any(len(row) == len(names) for row in body):
+            self.width = len(names)
+        elif names and any(any(row[common:]) for row in [names, *body]):
+            # R's write.table leaves the column of row names out of the header.
+            keys = {row[0] for row in body if len(row) == len(names) + 1}
+            self.indent = int(self.separator != "," and len(keys) == len(body) > 2)
+            self.width = len(names) + self.indent
+        if self.indent:
+            self.notes.append("The header is one short, so the first column was taken for names.")
+        self.names, self.unnamed = self.layout.names(self.width, self.indent)
 
-    def _plain_numbers(
-        self, decimal: str | None, verbatim: Sequence[str]
-    ) -> tuple[str, dict[str, pa.DataType]]:
-        """The columns whose top rows let Arrow parse them as numbers, which is the fast way."""
+    def _plan_numbers(self, decimal: str | None, labels: Sequence[str]) -> None:
+        """Find the columns whose top rows let Arrow parse them as numbers, the fast way."""
         body = [row for row in self.layout.rows[self.layout.start :] if len(row) == self.width]
-        found: dict[str, dict[str, pa.DataType]] = {".": {}, ",": {}, "": {}}
-        for place in self.layout.numeric & set(range(self.width)):
-            name = self.names[place]
-            cells = [row[place] for row in body[:50] if row[place] not in _BLANKS]
-            text = "\n" + "\n".join(cells)
-            if not cells or (verbatim and is_label(name, verbatim)):
-                continue
-            if re.fullmatch(r"(?:\n(?:0|-?[1-9][0-9]*))+", text):
-                # Codes of one width, such as postcodes, may show a leading zero only later.
-                if len(set(map(len, cells))) > 1 or len(cells[0]) < 3:
-                    found[""][name] = pa.int64()
-                continue
-            mark = "," if "," in text else "."
-            if re.fullmatch(rf"(?:\n-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?)+", text):
-                if re.search(rf"(?:[0-9]{{4}}|\n-?0)[{mark}]|[{mark}](?![0-9]{{3}}(?:\n|$))", text):
-                    found[mark][name] = pa.float64()
-        mark = decimal or ("," if len(found[","]) > len(found["."]) else ".")
-        mark = "." if self.separator == "," else mark
-        self.proven = dict.fromkeys(found[mark], mark)
-        return mark, found[mark] | found[""]
+        samples = {
+            name: [row[place] for row in body if row[place] not in _BLANKS]
+            for place, name in enumerate(self.names)
+            if place in self.layout.numeric and not is_label(name, labels)
+        }
+        commas = any("," in "".join(cells) for cells in samples.values())
+        self.mark = "." if self.separator == "," else decimal or ("," if commas else ".")
+        self.undoubted = self.mark == decimal or not (decimal or commas or self.separator == ";")
+        kinds = {n: _plain_type(cells, self.mark, self.undoubted) for n, cells in samples.items()}
+        self.parsed = {name: kind for name, kind in kinds.items() if kind}
 
     def cut(self, data: bytes) -> int:
         quotes = dialect.quotes(data, self.separator)
@@ -162,18 +153,18 @@ class Delimited(TextSource):
 
     def _table_end(self, data: bytes) -> int:
         if len(dialect.quotes(data, self.separator)) % 2:
-            return len(data)  # so that the parser names the row
-        starts = dialect.record_spans(data.rstrip(b"\r\n"), self.separator)[0]
-        starts = starts[-layout.BOTTOM_ROWS - 1 :]
-        tail = data[starts[0] : starts[-1]].decode(errors="replace")
+            self.unclosed = data
+            return len(data)
+        filled = data.rstrip(b"\r\n " + self.separator.encode())
+        starts = dialect.record_spans(filled, self.separator)[0][-layout.BOTTOM_ROWS - 1 :]
+        tail = filled[starts[0] :].decode(errors="replace")
         rows = [_trim(fields) for _, fields in dialect.records(tail, self.separator)]
         end = layout.find_end(rows, self.layout)
         while self.width == 1 and end < len(rows) and data.startswith(b'""', starts[end]):
             end += 1
-        if end < len(rows):
+        if end < len(rows) or not rows:
             return int(starts[end])
-        ending = re.compile(rb"(?:\r\n?|\n)?").match(data, starts[-1]) if rows else None
-        return ending.end() if ending else 0
+        return len(filled) + len(next(iter(data[len(filled) :].splitlines(keepends=True)), b""))
 
     def closing_notes(self, line: int) -> list[str]:
         below = list(dialect.records(self.below.decode(errors="replace"), self.separator))
@@ -184,17 +175,10 @@ class Delimited(TextSource):
         self, block: bytes, columns: Sequence[str] | None = None, verbatim: bool = False
     ) -> pa.Table:
         names = self.names if columns is None else list(columns) or self.names[:1]
-        quoted = b'"' in block
-        if quoted and len(dialect.quotes(block, self.separator)) % 2:
-            starts, _, lines = dialect.record_spans(block, self.separator)
-            raise BadRecord(
-                "opens a quote that is never closed, so the file may be cut short; mend that line",
-                int(lines[-2]),
-                len(starts) - 2,
-            )
-        spaced = self.separator == " " or (quoted and b' "' in block and self._spaced(block))
-        if block and not spaced and not block.startswith(codecs.BOM_UTF8):
-            for types in [{}] if verbatim or not self.types else [self.types, {}]:
+        if block == self.unclosed:
+            self._check_quotes(block)
+        if block and not block.startswith(codecs.BOM_UTF8) and not self._is_spaced(block):
+            for types in [{}] if verbatim else self._attempts():
                 try:
                     cells = self._parse_quickly(block, names, types)
                 except pa.ArrowInvalid:
@@ -202,15 +186,32 @@ class Delimited(TextSource):
                 # A row of NA is a row, and an empty one is not: only the text tells them apart.
                 if columns is not None or not types or self.is_row(block, cells) is None:
                     return cells
+        self._check_quotes(block)
         return self._parse_slowly(block, names)
 
-    def _spaced(self, block: bytes) -> bool:
-        """Whether a quoted field begins with spaces, which Arrow does not allow for."""
+    def _attempts(self) -> Iterator[Mapping[str, pa.DataType]]:
+        """The types to try: as at the top, then with fractions among whole numbers, then text."""
+        if self.parsed:
+            yield self.parsed
+        if self.undoubted and pa.int64() in self.parsed.values():
+            yield dict.fromkeys(self.parsed, pa.float64())
+        yield {}
+
+    def _check_quotes(self, block: bytes) -> None:
+        if (record := dialect.runaway(block, self.separator)) is not None:
+            line = int(dialect.record_spans(block, self.separator)[2][record])
+            problem = "opens a quote that is not closed, so the file may be cut short"
+            raise BadRecord(f"{problem}; mend that line", line, record)
+
+    def _is_spaced(self, block: bytes) -> bool:
+        """Whether fields begin with spaces that matter, which Arrow does not allow for."""
+        if self.separator == " " or b'"' not in block or b' "' not in block:
+            return self.separator == " "
         openers = dialect.quotes(block, self.separator)[::2]
         return bool((np.frombuffer(block, np.uint8)[openers[openers > 0] - 1] == ord(" ")).any())
 
     def _parse_quickly(
-        self, block: bytes, names: list[str], types: dict[str, pa.DataType]
+        self, block: bytes, names: list[str], types: Mapping[str, pa.DataType]
     ) -> pa.Table:
         from pyarrow import csv
 
@@ -258,9 +259,10 @@ class Delimited(TextSource):
         )
 
     def lines(self, block: bytes, records: int) -> Ints:
-        if b'"' in block:
-            return dialect.record_spans(block, self.separator)[2]
-        return super().lines(block, records)
+        if b'"' not in block or len(line_spans(block)[1]) == records:
+            return super().lines(block, records)
+        self._check_quotes(block)
+        return dialect.record_spans(block, self.separator)[2]
 
     def is_row(self, block: bytes, cells: pa.Table) -> Bools | None:
         return None if self.width == 1 else layout.filled_rows(cells)
@@ -282,8 +284,7 @@ class Delimited(TextSource):
             for name, value in values.items():
                 fields[places[name]] = self._field(fields[places[name]], value, edit.marks[name])
             replaced[record] = self.separator.encode().join(fields) or b'""'
-        marks = list(edit.marks.values())
-        mark = "," if "," in marks and "." not in [*self.proven.values()] else "."
+        mark = max(MARKS, key=list(edit.marks.values()).count)
         separator = self.separator
         if separator == _NO_SEPARATOR:
             separator = ";" if any("," in "".join(row) for row in self.layout.rows) else ","
@@ -309,7 +310,7 @@ class Delimited(TextSource):
         return f"{before}{quote}{new}{quote}{after}".encode() if new or quote else b""
 
     def _widened(self, record: bytes, padding: str) -> bytes:
-        """A record that is no row, with empty cells under the added columns if it spans the rest."""
+        """A record that is no row, padded for the added columns if it is as wide as the rest."""
         spans = len(dialect.fields(record, self.separator)) == self.width > 1
         return record + padding.encode() if spans else record
 
@@ -334,10 +335,26 @@ class Delimited(TextSource):
             line = data[starts[record] : stops[record]]
             replaced[record] = self._widened(line, separator * len(added))
             if record == header:
-                old = [*dialect.fields(line, self.separator), *[b""] * self.width][: self.width]
+                old = [*dialect.fields(line, self.separator), *[b""] * self.width][
+                    : self.width - self.indent
+                ]
                 new = csv_fields(pa.array(added), separator).cast(pa.binary()).to_pylist()
                 replaced[record] = separator.encode().join(old + new)
         return bytes(splice(data, (starts, stops), replaced, np.empty(0, np.int64)))
+
+
+def _plain_type(cells: list[str], mark: str, undoubted: bool) -> pa.DataType | None:
+    """The type of cells that are bare numbers. 1.234 is one only if its mark is beyond doubt."""
+    text = "\n".join(["", *cells])
+    if re.fullmatch(r"(?:\n(?:0|-?[1-9][0-9]*))+", text):
+        # Codes of one width, such as postcodes, may show a leading zero only later.
+        return pa.int64() if len(set(map(len, cells))) > 1 or len(cells[0]) < 3 else None
+    if mark in text and re.fullmatch(
+        rf"(?:\n-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?)+", text
+    ):
+        proven = re.search(rf"(?:[0-9]{{4}}|\n-?0)[{mark}]|[{mark}](?![0-9]{{3}}(?:\n|$))", text)
+        return pa.float64() if proven or undoubted else None
+    return None
 
 
 def _trim(fields: list[str]) -> list[str]:

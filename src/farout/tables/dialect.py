@@ -18,11 +18,7 @@ _WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", 
 
 def named_separator(word: str) -> str:
     separator = _WORDS.get(word.lower(), word)
-    if (
-        len(separator.encode(errors="replace")) != 1
-        or separator in '"\r\n\0'
-        or separator.isalnum()
-    ):
+    if not re.fullmatch(r"[\t !#-/:-@\[-`{-~]", separator):
         raise FaroutError(f'--separator takes one character, such as ";", or "tab"; not "{word}"')
     return separator
 
@@ -40,23 +36,20 @@ def records(text: str, separator: str) -> Iterator[tuple[int, list[str]]]:
 def sniff(text: str) -> str | None:
     """The separator under which most neighbouring records have the same number of fields.
 
-    None means one column. A comma loses a tie, since it is also a decimal mark. Python's and
-    CleverCSV's sniffers are misled by titles and decimal commas.
+    None means one column. A comma loses a tie, since it is also a decimal mark. Written here
+    because Python's sniffer is misled by titles, and CleverCSV takes as long to import as all the
+    rest of a small job does to run.
     """
 
-    def agreement(separator: str) -> tuple[int, int]:
+    def agreement(separator: str) -> float:
         rows = islice(records(text, separator), 200)
-        widths = [len(fields) for _, fields in rows if "".join(fields).strip() or len(fields) > 1]
-        pairs = Counter(a for a, b in pairwise(widths) if a == b)
-        several = sum(count for width, count in pairs.items() if width > 1)
-        split = sum(width > 1 for width in widths)
-        return (several, split) if 2 * split >= len(widths) or widths[0] > 1 < several else (0, 0)
+        widths = [len(fields) for _, fields in rows if "".join(fields).strip()]
+        pairs = Counter(a for a, b in pairwise(widths) if a == b > 1)
+        mostly_split = 2 * sum(width > 1 for width in widths) > len(widths)
+        return max(pairs.values(), default=mostly_split / 2)
 
     scores = {separator: agreement(separator) for separator in "\t;|," if separator in text}
-    best = max(
-        scores, key=lambda separator: (scores[separator][0], any(scores[separator])), default=""
-    )
-    return best if best and any(scores[best]) else None
+    return max(scores, key=scores.__getitem__) if any(scores.values()) else None
 
 
 def quotes(data: bytes, separator: str) -> Ints:
@@ -82,6 +75,22 @@ def record_spans(data: bytes, separator: str) -> tuple[Ints, Ints, Ints]:
     outside[-1:] = True
     lines = np.append(0, np.flatnonzero(outside) + 1)
     return starts[lines], stops[outside], lines
+
+
+def runaway(data: bytes, separator: str) -> int | None:
+    """The first record with a quote that is not closed, or only by another line's opening one."""
+    places = quotes(data, separator)
+    codes = np.frombuffer(data + b"\n", np.uint8)
+    openers, closers = places[::2], places[1::2]
+    ragged = ~np.isin(codes[closers + 1], list(b'\r\n" ' + separator.encode()))
+    starts = line_spans(data)[0]
+    tall = np.searchsorted(starts, openers[: len(closers)], "right") < np.searchsorted(
+        starts, closers, "right"
+    )
+    wrong = [*closers[ragged & tall][:1], *openers[len(closers) :]]
+    if not wrong:
+        return None
+    return int(np.searchsorted(record_spans(data, separator)[0], wrong[0], "right")) - 1
 
 
 def fields(record: bytes, separator: str) -> list[bytes]:

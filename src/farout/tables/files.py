@@ -11,24 +11,14 @@ from dataclasses import dataclass
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
-from urllib.parse import unquote
 
-import pyarrow as pa
-
-from farout.core import progress
 from farout.core.errors import FaroutError, unknown
-from farout.core.threads import threaded
-from farout.core.wording import listed
-from farout.tables.cells import MOST_STRAYS, Tally, decide, tally
+from farout.tables.assembly import assemble
 from farout.tables.numerals import MARKS
 from farout.tables.output import extension
 from farout.tables.source import Source, unpacked
-from farout.tables.stored import FileTable, LoadedTable, Piece
-from farout.tables.survey import Survey, added
+from farout.tables.survey import Survey
 from farout.tables.table import Table
-
-MEMORY_BYTES = 300 << 20
-"""A table that takes more memory than this is read again on each pass instead of being held."""
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".ods")
 _JSON = (".jsonl", ".ndjson")
@@ -68,7 +58,7 @@ class File:
         else:
             name, found, inputs = path.name, {path: path.name}, [path]
         sources = (self._source(file.absolute(), shown, labels) for file, shown in found.items())
-        table = _assemble([Survey(s, labels, self.decimal) for s in sources], several, name)
+        table = assemble([Survey(s, labels, self.decimal) for s in sources], several, name)
         table.paths, table.spool = [file.absolute() for file in inputs], spool
         return table
 
@@ -140,8 +130,11 @@ def _expand(path: Path) -> tuple[Path, list[Path]]:
         matches = [Path(match) for match in glob.glob(str(path), recursive=True)]  # noqa: PTH207
     files = set()
     for match in matches:
-        inside = (file for file in match.rglob("*") if extension(file) in _TABLES)
-        files |= set(inside) if match.is_dir() else {match}
+        inside = list(match.rglob("*"))
+        # Spark and Dask name their parts in other ways, which count where there is nothing better.
+        tables = [file for file in inside if extension(file) in _TABLES]
+        tables = tables or [file for file in inside if extension(file) in (".json", ".part")]
+        files |= set(tables) if match.is_dir() else {match}
 
     def is_data(file: Path) -> bool:
         parts = file.relative_to(root).parts
@@ -157,136 +150,3 @@ def _expand(path: Path) -> tuple[Path, list[Path]]:
     raise (
         error if "did you mean" in str(error) else FaroutError(f'no file "{path}"; check the path')
     )
-
-
-def _keys(name: str) -> dict[str, str | None]:
-    """The columns that folders such as year=2024 stand for."""
-    pairs = (map(unquote, part.split("=", 1)) for part in name.split("/")[:-1] if "=" in part[1:])
-    return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
-
-
-def _survey(surveys: Sequence[Survey], name: str) -> bool:
-    """Go through the files once, and say whether their rows fit in memory."""
-    size = sum(getattr(survey.source, "size", 0) for survey in surveys)
-    for done, survey in enumerate(surveys):
-        for block in survey.run():
-            size += block
-            if size > MEMORY_BYTES and survey.cells is not None:
-                for other in surveys:
-                    other.cells = None
-            progress.report(f"Reading {name}", (done + survey.source.scanned) / len(surveys))
-    return size <= MEMORY_BYTES
-
-
-def _columns(survey: Survey) -> list[str]:
-    """A file's columns, but for those with neither a name nor a cell."""
-    source = survey.source
-    if source.typed:
-        return list(source.names)
-    return [n for n, t in survey.tallies.items() if n not in source.unnamed or t != Tally()]
-
-
-def _check_alike(surveys: Sequence[Survey]) -> None:
-    first = surveys[0].source
-    names = {*_columns(surveys[0]), *_keys(first.name)}
-    marks: dict[str, tuple[str, str]] = {}
-    for survey in surveys:
-        source = survey.source
-        if differ := names ^ {*_columns(survey), *_keys(source.name)}:
-            raise FaroutError(
-                f"{first.name} and {source.name} have different columns: only one has "
-                f"{listed(f'{chr(34)}{name}{chr(34)}' for name in sorted(differ))}; give a glob of "
-                "the files that belong together"
-            )
-        if source.typed != first.typed:
-            raise FaroutError(
-                f"{first.name} and {source.name} are in different formats; give a glob of the "
-                "files that belong together"
-            )
-        for name, found in survey.tallies.items():
-            if found.numeric and (mark := found.majority):
-                earlier, other = marks.setdefault(name, (mark, source.name))
-                if mark != earlier:
-                    raise FaroutError(
-                        f'{other} and {source.name} have different decimal marks in "{name}"; '
-                        "check them one at a time"
-                    )
-
-
-def _declared(surveys: Sequence[Survey]) -> pa.Schema:
-    """The types that the files declare, widened where they differ."""
-    schemas = [survey.source.schema for survey in surveys if survey.source.typed]
-    schema = schemas[0] if schemas else pa.schema([])
-    for survey, other in zip(surveys[1:], schemas[1:], strict=False):
-        try:
-            schema = pa.unify_schemas([schema, other], promote_options="permissive")
-        except pa.ArrowException as error:
-            raise FaroutError(
-                f"{surveys[0].source.name} and {survey.source.name} have different columns "
-                f"({error}); give a glob of the files that belong together"
-            ) from error
-    return schema
-
-
-def _assemble(surveys: Sequence[Survey], several: bool, name: str) -> FileTable:
-    fits = _survey(surveys, name)
-    filled = [survey for survey in surveys if any(survey.parts)] or surveys[:1]
-    _check_alike(filled)
-    first, declared = filled[0], _declared(filled)
-    names = _columns(first)
-    keys = [{k: v for k, v in _keys(s.source.name).items() if k not in names} for s in filled]
-    tallies: dict[str, Tally] = {}
-    for survey in filled:
-        tallies = added(tallies, survey.tallies)
-    for key in keys[0]:
-        tallies[key] = tally(pa.array([k.get(key) for k in keys], pa.string()), label=True)
-    readings, notes = decide(tallies, first.decimal, first.source.separator)
-    for column in declared.names:  # text that is not numbers stays exactly as it is declared
-        everywhere = all(column in survey.tallies for survey in filled)
-        if column in readings and not (everywhere and readings[column].numeric):
-            del readings[column]
-    schema = pa.schema(
-        [(n, readings[n].type) if n in readings else declared.field(n) for n in [*names, *keys[0]]],
-        declared.metadata,
-    )
-    pieces, start = [], 0
-    for survey, own in zip(filled, keys, strict=True):
-        pieces.append(Piece(survey.source, survey.parts, start, schema, readings, own))
-        start += sum(map(len, survey.parts))
-    table = FileTable(pieces, several)
-    table.name = name
-    if fits:
-        table = LoadedTable(pieces, several, _load(table, filled))
-    untidy = {n: tallies[n].strays(r.mark) for n, r in readings.items() if r.numeric}
-    table.name = name
-    table.strays = table.find_strays([column for column, count in untidy.items() if count])
-    notes += [
-        f'"{column}" has {count:,} cells that are not numbers; the first {MOST_STRAYS:,} are named.'
-        for column, count in untidy.items()
-        if count > MOST_STRAYS
-    ]
-    table.notes = _file_notes(filled, several) + notes
-    return table
-
-
-def _load(table: FileTable, surveys: Sequence[Survey]) -> pa.Table:
-    names = table.schema.names
-    if surveys[0].source.typed:
-        return pa.concat_tables(table.map(lambda batch: batch.data, names))
-    # Each block's text is let go as soon as it is converted.
-    held = (
-        (file, part, survey.cells.pop(0))
-        for file, survey in zip(table.files, surveys, strict=True)
-        for part in file.parts
-        if survey.cells
-    )
-    return pa.concat_tables(threaded(lambda item: item[0].batch(*item[1:], names).data, held))
-
-
-def _file_notes(surveys: Sequence[Survey], several: bool) -> list[str]:
-    """Each note once, with the files that it is about."""
-    files: dict[str, list[str]] = {}
-    for survey in surveys:
-        for note in survey.notes:
-            files.setdefault(note, []).append(survey.source.name)
-    return [f"{listed(names, 2)}: {note}" if several else note for note, names in files.items()]

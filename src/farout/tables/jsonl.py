@@ -13,7 +13,7 @@ from farout.core.arrays import Ints
 from farout.tables.cells import mixed
 from farout.tables.numerals import respell
 from farout.tables.output import extension, python_cells, to_json
-from farout.tables.source import BadRecord, Edit, Span
+from farout.tables.source import BadRecord, Edit, Span, without_columns
 from farout.tables.text import TextSource, last_line_end, line_spans, splice, spread
 
 MOST_NESTING = 200
@@ -21,6 +21,7 @@ MOST_CELLS = 20_000_000
 """How many cells one block may make; records that share few keys would make more."""
 
 _TYPES = {str: pa.string(), bool: pa.bool_(), int: pa.int64(), float: pa.float64()}
+_ARRAY = "is not a JSON object; JSON Lines has one {...} on each line (jq -c '.[]' makes that)"
 _STRING = r'"(?:[^"\\]++|\\.)*+"'
 
 
@@ -66,7 +67,9 @@ class JsonLines(TextSource):
                     return cells
             except pa.ArrowException:
                 pass
-        return self._parse_slowly(block)
+        cells = self._parse_slowly(block)
+        self.schema = cells.schema  # the next block is most likely the same
+        return cells
 
     def _parse_slowly(self, block: bytes) -> pa.Table:
         """For what Arrow refuses: new keys, nesting, values of mixed kinds, and faults to name."""
@@ -77,7 +80,7 @@ class JsonLines(TextSource):
         if len(names) * len(records) > MOST_CELLS:
             raise self.fault("has records that share too few keys to make a table")
         if not names:
-            return pa.table([pa.nulls(len(records))], [""]).select([])
+            return without_columns(len(records))
         try:
             return pa.table([_column([r.get(name) for r in records]) for name in names], names)
         except UnicodeError as error:
@@ -92,13 +95,15 @@ class JsonLines(TextSource):
         except UnicodeDecodeError as error:
             raise BadRecord(self.undecodable(), number) from error
         except ValueError as error:
+            if text.lstrip().startswith("["):
+                raise BadRecord(_ARRAY, number) from error
             cause = getattr(error, "msg", "a number is too long").lower().removesuffix(" at")
             raise BadRecord(
                 f"is not complete JSON ({cause}); JSON Lines has one whole {{...}} on each line",
                 number,
             ) from error
         if not isinstance(record, dict):
-            raise BadRecord("is not a JSON object; JSON Lines has one {...} on each line", number)
+            raise BadRecord(_ARRAY, number)
         return record
 
     def lines(self, block: bytes, records: int) -> Ints:
@@ -158,7 +163,6 @@ def _column(cells: list[Any]) -> pa.Array:
     text = [cell if cell is None or isinstance(cell, str) else to_json(cell) for cell in others]
     if not any(text):
         return numbers if kinds else pa.nulls(len(cells), pa.string())
-    # Nested values are MIXED too, which keeps the file from Arrow's parser.
     return mixed(numbers, pa.array(text, pa.string()))
 
 

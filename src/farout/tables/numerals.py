@@ -1,6 +1,7 @@
 """How people write numbers: decimal marks, thousands, signs, currencies and blanks."""
 
 import re
+import unicodedata
 from functools import cache
 
 import pyarrow as pa
@@ -43,13 +44,16 @@ def _either() -> re.Pattern[str]:
 
 def is_number(cell: str) -> bool:
     """Whether a trimmed cell is a number under either decimal mark."""
-    if not re.search(f"[0-9]|{_INFINITY}$", cell):
-        return False
-    return bool(re.fullmatch(r"-?[0-9]+[.,]?[0-9]*", cell) or _either().match(cell))
+    if re.fullmatch(rf"-?(?:[0-9]+[.,]?[0-9]*|{_INFINITY})", cell):
+        return True
+    # The full pattern takes longer to compile than a small file does to read.
+    hopeless = re.search(r"^[^0-9]*$|[A-Za-z]{4}|[0-9][-/:][0-9]|^[A-Za-z][0-9]", cell)
+    return not hopeless and bool(_either().match(cell))
 
 
 def is_word(cell: str) -> bool:
     """Whether a trimmed cell is something that a number column would not hold."""
+    cell = unicodedata.normalize("NFKC", cell)
     return not (is_number(cell) or re.match(BLANK, cell) or re.match(CENSORED, cell))
 
 

@@ -20,7 +20,7 @@ import pyarrow as pa
 from farout.core.arrays import Floats, Ints, to_arrow, to_floats
 from farout.core.errors import FaroutError
 from farout.core.threads import threaded
-from farout.tables.cells import MIXED, as_text, is_numeric, is_text, joined, mixed
+from farout.tables.cells import MIXED, as_text, is_numeric, is_text, joined, mixed, without_nan
 from farout.tables.numerals import respell
 from farout.tables.table import Batch, Change
 
@@ -42,6 +42,8 @@ def atomic(path: Path, inputs: Sequence[Path] = ()) -> Iterator[Path]:
         _refuse_inputs(path, target, inputs)
         if target.exists() and not target.is_file():
             raise FaroutError(f'"{path}" is not an ordinary file; give -o the name of a file')
+        if target.exists() and not os.access(target, os.W_OK):
+            raise FaroutError(f'"{path}" is read-only; give -o a new name')
         if not target.parent.is_dir():
             raise FaroutError(f'there is no folder "{path.parent}" to write in; create it first')
         draft.touch(0o600 if target.exists() else 0o666, exist_ok=False)
@@ -169,11 +171,8 @@ def csv_fields(column: pa.Array, separator: str, mark: str = ".", defuse: bool =
 
 
 def _spelled(column: pa.Array) -> pa.Array:
-    import pyarrow.compute as pc
-
     if pa.types.is_floating(column.type):
-        column = column.cast(pa.float32()) if column.type == pa.float16() else column
-        column = pc.if_else(pc.is_nan(column), None, column)
+        column = without_nan(column.cast(pa.float32()) if column.type == pa.float16() else column)
     if not pa.types.is_duration(column.type):
         try:
             return as_text(column)

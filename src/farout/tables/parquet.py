@@ -8,10 +8,11 @@ from typing import Any
 
 import pyarrow as pa
 
-from farout.tables.cells import is_text, is_wordy
-from farout.tables.source import Source, Span, distinct
+from farout.core.threads import CORES
+from farout.tables.cells import is_text, is_wordy, joined
+from farout.tables.source import Source, Span, distinct, without_columns
 
-BLOCK_BYTES = 32 << 20
+BLOCK_BYTES = (64 << 20) // max(CORES, 2)
 """About how much a block takes in memory. A larger row group is read in several."""
 
 
@@ -23,23 +24,25 @@ class Parquet(Source):
 
     def __init__(self, path: Path, name: str) -> None:
         super().__init__(path, name)
-        self.metadata = None
+        self.metadata: Any = None
         with self._opened() as file:
             self.metadata, self.stored = file.metadata, file.schema_arrow
             self.check_width(len(self.stored))
             self.names = distinct(self.stored.names)
             fields = map(pa.Field.with_name, self.stored, self.names)
             self.schema = pa.schema(fields, self.stored.metadata)
-            text = [field.name for field in self.stored if is_text(field.type)]
-            top = next(file.iter_batches(4096, columns=text), None) if text else None
-        self.doubtful = [
-            name
-            for name in (text if top and self.names == self.stored.names else [])
-            if top and not is_wordy(top[name].cast(pa.string()))
-        ]
+            text = [field.name for field in self.schema if is_text(field.type)]
+            tops = file.iter_batches(1024, columns=self._stored_names(text)) if text else []
+            top = self.parse(pa.table(next(iter(tops), self.stored.empty_table())))
+        self.doubtful = [n for n in text if not is_wordy(joined(top[n].cast(pa.string())))]
+        # The stored size says little of repeated text, which is stored once.
+        row_bytes = 8 * self.metadata.num_columns + top.nbytes // max(top.num_rows, 1)
         groups = [self.metadata.row_group(index) for index in range(self.metadata.num_row_groups)]
-        sizes = [max(g.total_byte_size, 8 * g.num_rows * g.num_columns) for g in groups]
+        sizes = [max(group.total_byte_size, group.num_rows * row_bytes) for group in groups]
         self.size = sum(sizes)
+        codec = groups[0].column(0).compression if groups and self.names else ""
+        if codec in ("GZIP", "ZSTD", "BROTLI", "LZ4"):
+            self.compression = codec
         self.groups: dict[Span, list[int]] = {}
         self.divided: set[int] = set()
         self._plan([group.num_rows for group in groups], sizes)
@@ -78,12 +81,6 @@ class Parquet(Source):
                 yield file
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise self.fault("is a damaged or cut-short Parquet file; copy it again") from error
-
-    @property
-    def compression(self) -> str:
-        first = self.metadata.num_row_groups and self.metadata.num_columns
-        name = self.metadata.row_group(0).column(0).compression if first else "SNAPPY"
-        return name if name in ("GZIP", "ZSTD", "BROTLI", "LZ4") else "SNAPPY"
 
     def _stored_names(self, columns: Sequence[str] | None) -> list[str] | None:
         return None if columns is None or self.names != self.stored.names else list(columns)
@@ -124,7 +121,7 @@ class Parquet(Source):
     ) -> pa.Table:
         if not isinstance(block, pa.Table):
             if columns is not None and not columns:
-                return pa.table([pa.nulls(block[1])], [""]).select([])
+                return without_columns(block[1])
             with self._opened() as file:
                 groups, names = self.groups[block], self._stored_names(columns)
                 block = file.read_row_groups(groups, names, use_threads=len(self.groups) == 1)

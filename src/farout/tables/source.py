@@ -66,12 +66,17 @@ class Source(ABC):
     typed = False
     """Whether the file declares its types, so that only `doubtful` columns need a look."""
     doubtful: Sequence[str] | None = None
+    size = 0
+    """About how much memory a typed file takes when it is read whole."""
+    compression = "SNAPPY"
+    """What a Parquet copy of it should use."""
     names: list[str]
     schema: pa.Schema
     unnamed: frozenset[str] = frozenset()
     """Columns that have no name in the file."""
-    proven: Mapping[str, str] = {}
-    """The decimal marks of the columns that `parse` reads as fractions."""
+    parsed: Mapping[str, pa.DataType] = {}
+    """The columns of text that `parse` reads as numbers where it can, with `mark`."""
+    mark = "."
 
     def __init__(self, path: Path, name: str) -> None:
         self.path, self.name = path, name
@@ -164,6 +169,10 @@ def unpacked(path: Path, name: str) -> Iterator[tuple[BinaryIO, BinaryIO]]:
         raise FaroutError(f"{name} is a damaged or cut-short gzip file; copy it again") from error
     except OSError as error:
         raise FaroutError(f"cannot read {name}: {os.strerror(error.errno or 0)}") from error
+
+
+def without_columns(rows: int) -> pa.Table:
+    return pa.table([pa.nulls(rows)], [""]).select([])
 
 
 def distinct(names: Sequence[str]) -> list[str]:

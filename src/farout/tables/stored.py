@@ -18,7 +18,6 @@ from farout.tables.cells import (
     MOST_STRAYS,
     Reading,
     as_text,
-    is_numeric,
     is_text,
     joined,
     mixed,
@@ -48,6 +47,12 @@ class Piece:
     def batches(self, columns: Sequence[str]) -> Iterator[Batch]:
         for part, block in self.blocks(columns):
             yield self.batch(part, self.cells(part, block, columns), columns)
+
+    def split(self) -> Iterator["Piece"]:
+        for alone, run in groupby(self.parts, lambda part: self.source.stands_alone(part.span)):
+            parts = list(run)
+            for some in [[part] for part in parts] if alone else [parts]:
+                yield replace(self, parts=some)
 
     def blocks(self, columns: Sequence[str] | None) -> Iterator[tuple[Part, Any]]:
         self.source.check_unchanged()
@@ -85,6 +90,14 @@ class Piece:
         data = pa.Table.from_arrays(list(map(read, columns)), schema=schema)
         return Batch(data if columns else cells.select([]), self.start + part.start)
 
+    def applied(self, data: pa.Table, change: Change) -> pa.Table:
+        """Rows after a change. Whole numbers that no type declares as such may take a fraction."""
+        for name, (_, values) in change.cells.items():
+            if name in self.readings and data[name].type == pa.int64() and (values % 1 > 0).any():
+                widened = data[name].cast(pa.float64(), safe=False)
+                data = data.set_column(data.column_names.index(name), name, widened)
+        return output.applied(Batch(data), change, self.marks)
+
     @property
     def marks(self) -> dict[str, str]:
         return {name: reading.mark for name, reading in self.readings.items() if reading.numeric}
@@ -93,8 +106,8 @@ class Piece:
 class FileTable(Table):
     """One or more files with the same columns. `files` has one piece for each."""
 
-    def __init__(self, files: Sequence[Piece], several: bool) -> None:
-        self.files, self.several = files, several
+    def __init__(self, files: Sequence[Piece], several: bool, name: str) -> None:
+        self.files, self.several, self.name = files, several, name
         self.schema = files[0].schema
         self.rows = sum(len(part) for file in files for part in file.parts)
         self.spool: Any = None
@@ -103,12 +116,7 @@ class FileTable(Table):
     @property
     def pieces(self) -> list[Piece]:
         """The smallest pieces that can be read on their own, in row order."""
-        found = []
-        for file in self.files:
-            for alone, run in groupby(file.parts, lambda part: file.source.stands_alone(part.span)):  # noqa: B023
-                runs = [[part] for part in run] if alone else [list(run)]
-                found += [replace(file, parts=parts) for parts in runs]
-        return found
+        return [piece for file in self.files for piece in file.split()]
 
     def _each(
         self,
@@ -223,24 +231,19 @@ class FileTable(Table):
         def work(file: Piece, part: Part, block: Any) -> pa.Table:
             cells = file.cells(part, block, self.schema.names, verbatim=True)
             batch = file.batch(part, cells, self.schema.names)
-            data, edit = batch.data, change(batch)
-            for index, name in enumerate(data.column_names):
-                if name not in file.readings:
-                    continue
-                old, new = joined(file.column(cells, name)), joined(data[name])
-                verbatim = as_written and is_text(old.type) and file.readings[name].mark == "."
-                if file.source.typed and name not in file.keys:
-                    new = old
-                elif is_text(new.type):
-                    new = _as_typed(old, new)
-                elif verbatim:
-                    new = old
-                elif name in untidy and is_numeric(new.type):
-                    new = mixed(new, stray_text(old, new))
-                elif name in edit.cells and (edit.cells[name][1] % 1 > 0).any():
-                    new = new.cast(pa.float64(), safe=False)
-                data = data.set_column(index, data.field(index).with_type(new.type), new)
-            return output.applied(Batch(data, batch.start), edit, file.marks)
+            data = batch.data
+            for index, field in enumerate(self.schema):
+                if reading := file.readings.get(field.name):
+                    old, new = joined(file.column(cells, field.name)), joined(data[index])
+                    spelled = as_written and is_text(old.type) and reading.mark == "."
+                    if spelled or (file.source.typed and field.name not in file.keys):
+                        new = old
+                    elif is_text(new.type):
+                        new = _untrimmed(old, new)
+                    elif field.name in untidy:
+                        new = mixed(new, stray_text(old, new))
+                    data = data.set_column(index, field.with_type(new.type), new)
+            return file.applied(data, change(batch))
 
         return self._each(work, self.schema.names)
 
@@ -277,7 +280,7 @@ class FileTable(Table):
         return [f"{path.name} has the table's names and cells, without titles, totals or formats."]
 
     def _write_parquet(self, path: Path, change: Changer) -> None:
-        compression = getattr(self.files[0].source, "compression", "SNAPPY")
+        compression = self.files[0].source.compression
         with output.atomic(path, self.paths) as draft, output.opened(draft) as sink:
             tables = self._converted(change)
             # A later batch may put a fraction among whole numbers, or a blank where none may be.
@@ -292,8 +295,7 @@ class FileTable(Table):
             output.write_parquet(sink, tables, compression=compression)
 
 
-def _as_typed(old: pa.Array, trimmed: pa.Array) -> pa.Array:
-    """Text with its outer spaces again."""
+def _untrimmed(old: pa.Array, trimmed: pa.Array) -> pa.Array:
     import pyarrow.compute as pc
 
     return pc.if_else(trimmed.is_valid(), as_text(old), None)
@@ -302,6 +304,11 @@ def _as_typed(old: pa.Array, trimmed: pa.Array) -> pa.Array:
 class LoadedTable(MemoryTable, FileTable):
     """Files whose rows all fit in memory."""
 
-    def __init__(self, files: Sequence[Piece], several: bool, data: pa.Table) -> None:
-        FileTable.__init__(self, files, several)
+    def __init__(self, table: FileTable, data: pa.Table) -> None:
+        FileTable.__init__(self, table.files, table.several, table.name)
         MemoryTable.__init__(self, data)
+
+    def changed(self, change: Changer) -> Any:
+        if self.strays:  # only the files have all their text
+            return super().changed(change)
+        return self.files[0].applied(self.data, change(Batch(self.data))).to_pandas()

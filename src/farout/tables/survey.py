@@ -11,9 +11,9 @@ from farout.core.arrays import Bools, Floats, Ints, to_arrow, to_floats
 from farout.core.errors import FaroutError
 from farout.core.threads import threaded
 from farout.core.wording import listed
-from farout.tables import layout
-from farout.tables.cells import Tally, decide, is_label, joined, tally
+from farout.tables.cells import Reading, Tally, decide, is_label, joined, tally
 from farout.tables.source import BadRecord, Source, Span
+from farout.tables.totals import find_totals
 
 
 @dataclass(frozen=True)
@@ -93,6 +93,17 @@ class Survey:
             last = self._leave_out(totals, cells)
         self.tallies = added(self.tallies, last)
 
+    def settle(self, readings: Mapping[str, Reading]) -> None:
+        """Stop parsing as numbers any column that turned out not to be what its top suggested."""
+        source = self.source
+        right = {
+            name: kind
+            for name, kind in source.parsed.items()
+            if readings[name].numeric and (kind == pa.int64() or readings[name].mark == source.mark)
+        }
+        if right != source.parsed:
+            source.parsed, self.cells = right, None
+
     def _look(self, item: tuple[Span, Any]) -> tuple[Part, pa.Table, dict[str, Tally]]:
         span, block = item
         cells = self.source.parse(block, self.source.doubtful)
@@ -108,8 +119,9 @@ class Survey:
         return Part(span, records, lines, frozenset(suspect)), cells, tallies
 
     def _tally(self, cells: pa.Table) -> dict[str, Tally]:
+        marks = {n: self.source.mark for n, t in self.source.parsed.items() if t == pa.float64()}
         return {
-            name: tally(joined(column), is_label(name, self.labels), self.source.proven.get(name))
+            name: tally(joined(column), is_label(name, self.labels), marks.get(name))
             for name, column in zip(cells.column_names, cells.columns, strict=True)
         }
 
@@ -133,7 +145,7 @@ class Survey:
             return sums
 
         rows = pa.table(read(last, list(readings)), list(readings))
-        return layout.find_totals(rows, earlier if len(self.parts) > 1 else None)
+        return find_totals(rows, earlier if len(self.parts) > 1 else None)
 
     def _leave_out(self, totals: list[int], cells: pa.Table) -> dict[str, Tally]:
         """Take rows out of the last part, and tally it again."""

@@ -1,6 +1,7 @@
 """Text files as blocks of whole records in UTF-8, and the splicing that leaves the rest alone."""
 
 import codecs
+import os
 from abc import abstractmethod
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from itertools import chain
@@ -40,38 +41,34 @@ class TextSource(Source):
         """The whole file as UTF-8, with its byte-order mark if it has one."""
         decoder = None
         with unpacked(self.path, self.name) as (stream, file):
-            self.seekable = stream is file and self.encoding in (None, "utf-8")
-            while data := stream.read(size):
+            self.seekable = stream is file
+            while data := stream.read(_to_line_end(file, size) if self.seekable else size):
                 self.check_expansion(file.tell(), stream.tell())
-                self.scanned = file.tell() / max((self.stamp or [1])[0], 1)
+                self.scanned = file.tell() / max(os.fstat(file.fileno()).st_size, 1)
                 # ASCII reads the same in UTF-8 and Windows-1252, so the first accent decides.
-                if not self.encoding and (not data.isascii() or b"\0" in data[:64]):
-                    self.encoding = self._detect(data, len(data) < size)
+                wide = stream.tell() == len(data) and _is_wide(data)
+                if not self.encoding and (wide or not data.isascii()):
+                    self.encoding = self._detect(data if len(data) < size else _clipped(data), wide)
                 if self.encoding in ("utf-16", "utf-32"):
                     self.encoding += "-be" if data.startswith((b"\xfe", b"\0")) else "-le"
-                if self.encoding not in (None, "utf-8"):
+                if self.encoding and self.encoding != "utf-8":
                     self.seekable = False
-                    decoder = decoder or codecs.getincrementaldecoder(str(self.encoding))()
+                    decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     try:
                         data = decoder.decode(data, len(data) < size).encode()
                     except UnicodeError as error:
                         raise self.fault(self.undecodable()) from error
                 yield data
 
-    def _detect(self, data: bytes, whole: bool) -> str:
+    def _detect(self, sample: bytes, wide: bool) -> str:
         from charset_normalizer import from_bytes
 
-        end = len(data)
-        while not whole and end > 2 and not data[end - 2 : end].isascii():
-            end -= 2  # so as not to end inside a character
-        wide = data[:256].count(0) > len(data[:256]) // 8 or data[:2] in (b"\xff\xfe", b"\xfe\xff")
         choices = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"]
-        matches = from_bytes(
-            data[:end], cp_isolation=choices, threshold=10.0, preemptive_behaviour=False
-        )
-        if (best := matches.best()) is None:
+        found = from_bytes(sample, cp_isolation=choices, threshold=10, preemptive_behaviour=False)
+        if not found:
             raise self.fault("is not UTF-8, UTF-16 or Windows-1252 text; give its --encoding")
-        return _codec("utf-8" if "utf_8" in [m.encoding for m in matches] else best.encoding)
+        # Bytes are almost never valid UTF-8 by chance, however odd the text that they spell.
+        return _codec(min(found, key=lambda match: match.encoding != "utf_8").encoding)
 
     def undecodable(self) -> str:
         name = _NAMES.get(self.encoding or "", (self.encoding or "utf-8").upper())
@@ -91,26 +88,25 @@ class TextSource(Source):
     def blocks(self, spare: int = 0) -> Iterator[tuple[int, bytes, bool]]:
         """Each block after `above`, with its offset and whether it is the last.
 
-        The last holds at least `spare` bytes, if the file does.
+        The last holds about `spare` bytes or more, if the file does.
         """
         offset = skip = len(self.above)
-        pending = b""
+        pending, enough = b"", min(spare, BLOCK_BYTES // 2)
         for chunk in self.decoded(BLOCK_BYTES):
             chunk, skip = chunk[skip:], max(skip - len(chunk), 0)
-            if (
-                pending
-                and len(chunk) >= min(spare, BLOCK_BYTES // 2)
-                and (end := self.cut(pending))
-            ):
+            if len(chunk) >= enough and (end := self.cut(pending)):
                 yield offset, pending[:end], False
                 offset, pending = offset + end, pending[end:]
             if len(pending) > MOST_RECORD_BYTES:
-                raise self.fault(
-                    f"has a row of more than {MOST_RECORD_BYTES >> 20} MB, the limit; look for a "
-                    "quote that is never closed"
-                )
+                raise self.too_long()
             pending += chunk
         yield offset, pending, True
+
+    def too_long(self) -> FaroutError:
+        return self.fault(
+            f"has a row of more than {MOST_RECORD_BYTES >> 20} MB, the limit; look for a quote "
+            "that is never closed"
+        )
 
     def fetch(self, spans: Sequence[Span], columns: Sequence[str] | None) -> Iterator[Any]:
         if not self.seekable:
@@ -130,6 +126,27 @@ class TextSource(Source):
             if self.encoding not in (None, "utf-8"):
                 piece = bytes(piece).decode().encode(str(self.encoding), "replace")
             sink.write(piece)
+
+
+def _to_line_end(file: BinaryIO, size: int) -> int:
+    """A little more than `size`, so that a block most likely needs no cutting and no copying."""
+    start = file.tell()
+    file.seek(start + size)
+    rest = len(file.readline(1 << 12))
+    file.seek(start)
+    return size + rest
+
+
+def _is_wide(top: bytes) -> bool:
+    return top[:2] in (b"\xff\xfe", b"\xfe\xff") or top[:256].count(0) > len(top[:256]) // 8
+
+
+def _clipped(data: bytes) -> bytes:
+    """Data that does not end inside a character, whether it is UTF-8 or UTF-16."""
+    end = len(data) - len(data) % 2
+    while end > 2 and not data[end - 2 : end].isascii():
+        end -= 2
+    return data[:end]
 
 
 def _codec(name: str) -> str:

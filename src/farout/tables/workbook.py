@@ -24,6 +24,11 @@ MOST_BYTES = 1 << 30
 MOST_CELLS = 50_000_000
 """How large a sheet may be from A1 to its last filled row and column."""
 
+_UNSAVED = (
+    "Some formulas have no saved result, and count as blank; open the workbook in a spreadsheet "
+    "and save it."
+)
+
 
 class Workbook(Source):
     grid = True
@@ -79,15 +84,17 @@ class Workbook(Source):
                 raise self.fault("unpacks to more than 1 GB, the limit; save the sheet as CSV")
             for member in package.namelist():
                 if re.search(r"worksheets/[^/]+\.xml$", member):
-                    self._check_area(package.read(member))
+                    self._check_sheet(package.read(member))
             return "xl/workbook.xml" in package.namelist()
 
-    def _check_area(self, xml: bytes) -> None:
+    def _check_sheet(self, xml: bytes) -> None:
+        if re.search(rb"</f>(?:<v ?/>|<v></v>)?</c>", xml) and _UNSAVED not in self.notes:
+            self.notes.append(_UNSAVED)
         # The reader makes room for the whole rectangle; up to column Z that always fits.
         if wide := set(re.findall(rb' r="([A-Z]{2,3})\d+"[^>/]*>', xml)):
             columns = max(column_number(letters.decode()) for letters in wide)
-            rows = max(map(int, re.findall(rb' r="[A-Z]+(\d{5,9})"[^>/]*>', xml)), default=9999)
-            if columns * rows > 4 * MOST_CELLS or (rows > 9999 and columns * rows > MOST_CELLS):
+            rows = re.findall(rb'c r="[A-Z]+(\d{4,9})"[^>/]*>', xml)
+            if columns * max(map(int, rows), default=0) > MOST_CELLS:
                 raise self.fault(
                     f"has a sheet that spans more than {MOST_CELLS:,} cells, the limit; delete any "
                     "cells far from the table, or save it as CSV"
@@ -125,7 +132,7 @@ class Workbook(Source):
         return None if cells.num_columns == 1 else layout.filled_rows(cells)
 
     def keeps(self, target: Path) -> bool:
-        kind = self.path.suffix.lower() or ".xlsx"
+        kind = ".xlsm" if self.path.suffix.lower() == ".xlsm" else ".xlsx"
         return self.editable and target.suffix.lower() == kind
 
     def rewrite(self, sink: BinaryIO, edited: Iterable[Any]) -> list[str]:
