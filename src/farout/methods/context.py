@@ -135,7 +135,7 @@ class View:
         usual = conditional.ends(away, np.abs(_sided(away, reach[:, group])) <= 1, bounds)
         reach = np.maximum(reach, usual + usual.sum(axis=0) * _CLEAR)
         usual = conditional.ends(away, np.abs(_sided(away, reach[:, group])) <= 1, bounds)
-        return cls(peers, centre, reach, centre + [[-1], [1]] * usual)
+        return cls(peers, centre, reach, np.array([centre - usual[0], centre + usual[1]]))
 
     def score(self, rows: Rows) -> Floats:
         """1 at the fence; NaN for a blank, or a row without enough peers."""
@@ -188,16 +188,18 @@ class Views(Model):
     def _blamed(self, rows: Rows) -> Ints:
         """The simplest view of each row's oddest cell.
 
-        A cell that is odd in its whole column comes first, since it makes the others look odd.
+        A cell that is odd in its whole column comes first, since it makes the others look odd. A
+        broken relation fits any of its cells alike; the last is blamed, as results tend to be last.
         """
         scores = np.nan_to_num(np.array([view.score(rows) for view in self.views]), nan=-1)
         whole = np.array([not (v.peers.cuts or v.peers.predictors) for v in self.views])
         odd = scores >= np.minimum(scores.max(axis=0), np.nextafter(self.limit, 2))
         alone = odd & whole[:, None]
-        strength = np.where(np.where(alone.any(axis=0), alone, odd), scores, -1)
-        return np.argmax(
-            odd & (self.targets[:, None] == self.targets[strength.argmax(axis=0)]), axis=0
-        )
+        best = np.where(np.where(alone.any(axis=0), alone, odd), scores, -1).argmax(axis=0)
+        related = np.array([bool(view.peers.predictors) for view in self.views])
+        rivals = odd & related[:, None] & (scores >= scores.max(axis=0) / 2)
+        best = np.where(related[best], len(rivals) - 1 - rivals[::-1].argmax(axis=0), best)
+        return np.argmax(odd & (self.targets[:, None] == self.targets[best]), axis=0)
 
     def reasons(self, rows: Rows, verdict: Verdict) -> tuple[Ints, pa.Array]:
         blamed = self._blamed(rows)

@@ -51,7 +51,11 @@ class KMeans(RowMethod):
         scaling = Scaling.of(rows)
         # One unit for all columns keeps the proportions of unscaled data, and its squares finite.
         unit = 1.0 if self.scale else float(scaling.spread.max())
-        space = scaling if self.scale else replace(scaling, spread=(scaling.spread > 0) * unit)
+        space = (
+            scaling
+            if self.scale
+            else replace(scaling, spread=np.where(scaling.spread > 0, unit, 0))
+        )
         points = np.empty((len(scaling.kept), len(rows)))
         np.concatenate(list(threaded(lambda b: space.apply(b).T, blocks(rows.values))), 1, points)
         centres = lloyd.cluster(points, self.k, np.random.default_rng(self.seed))
@@ -196,9 +200,9 @@ class Clustering(Model):
 
     def steps(self, rows: Rows, verdict: Verdict, numbers: Ints, left_out: int) -> list[Step]:
         stats = self.stats
-        found = [
-            f"Of many random starts, the best has inertia {number(stats['inertia'], 7)}: the sum of "
-            "squared distances from each row to its centre.",
+        found: list[str | Grid] = [
+            f"Of many random starts, the best has inertia {number(stats['inertia'], 7)}: the sum "
+            "of squared distances from each row to its centre.",
             *[f"{counted(left_out, 'row')} left out as incomplete."] * (left_out > 0),
             *self._centres(stats),
         ]

@@ -114,7 +114,7 @@ class Digest:
 
     def measured_from(self, origin: Floats | float) -> Floats:
         """The triangle for another origin. Only the constant's row changes."""
-        factor = self.factor.astype(np.longdouble)
+        factor: Any = self.factor.astype(np.longdouble)
         factor[0] += factor[0, 0] * (self.design.origin.astype(np.longdouble) - origin)
         return factor
 

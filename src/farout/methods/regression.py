@@ -170,7 +170,7 @@ class LeastSquares(Model):
         ]
         extra = {"leverage": found["leverage"], "t": found["rstudent"]}
         rule = [
-            "t = residual / (s × √(1 - leverage)), where s is the residual standard error",
+            "t = residual / (s × √(1 - leverage)), where s is the residual standard error "
             f"without that row. A row is flagged if t is beyond ±{number(self.limit)}.",
         ]
         if np.isnan(verdict.score).any():

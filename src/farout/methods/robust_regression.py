@@ -112,10 +112,11 @@ class RobustFit(Model):
     def steps(self, rows: Rows, verdict: Verdict, numbers: Ints, left_out: int) -> list[Step]:
         residual, weight = verdict.quantities["residual"], verdict.quantities["weight"]
         working = [
-            "An S-estimate finds the fit with the smallest robust scale. Each row is then",
-            f"weighted by (1 - (z / {EFFICIENT:.3f})²)², or 0 beyond that, and the fit repeated",
+            "An S-estimate finds the fit with the smallest robust scale. Each row is then "
+            f"weighted by (1 - (z / {EFFICIENT:.3f})²)², or 0 beyond that, and the fit repeated "
             "until it settles. z is the residual over the robust scale.",
-            f"Robust scale: {number(self.stats['sigma'], 4)} on {self.stats['df']:,} degrees of freedom",
+            f"Robust scale: {number(self.stats['sigma'], 4)} on {self.stats['df']:,} degrees "
+            "of freedom",
             *[f"({counted(left_out, 'row')} left out as incomplete)"] * (left_out > 0),
             f"{counted(int((weight == 0).sum()), 'row')} with no weight",
         ]

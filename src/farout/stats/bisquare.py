@@ -91,8 +91,9 @@ def weighted(terms: Floats, errors: Floats, roots: Floats) -> Floats:
 
 
 def _correction(terms: Floats, errors: Floats, roots: Floats) -> Floats:
+    """The weighted least-squares slopes of each candidate's `errors`."""
     factor = weighted(terms, errors, roots)
-    return np.linalg.solve(factor[:, :-1, :-1], factor[:, :-1, -1:])[..., 0]
+    return np.asarray(np.linalg.solve(factor[:, :-1, :-1], factor[:, :-1, -1:]), float)[..., 0]
 
 
 def _least_absolute(matrix: Floats, offsets: Floats) -> Floats:
@@ -116,7 +117,7 @@ def _least_absolute(matrix: Floats, offsets: Floats) -> Floats:
 
 def _descend(matrix: Floats, slopes: Floats, offsets: Floats, rounds: int) -> Floats:
     """Reweight the candidates towards a smaller scale, and return them best first."""
-    scale = np.inf
+    scale = np.full((len(slopes), 1), np.inf)
     for done in range(rounds + 1):
         errors, before = residuals(matrix, slopes), scale
         scale = m_scale(errors, slopes.shape[1], rounding(matrix, slopes, offsets), 3 * rounds)

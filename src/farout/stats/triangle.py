@@ -23,7 +23,7 @@ def precision(variables: int, count: int) -> type[np.floating[Any]]:
 
 
 def as_typed(values: Floats) -> Floats:
-    """In extended precision, the decimals that the columns spell, where all have 15 digits or less."""
+    """The decimals that each column spells, in extended precision, if 15 digits hold them all."""
     with np.errstate(all="ignore"):
         places = 14 - np.floor(np.log10(np.abs(values).max(axis=0)))
     scale = np.longdouble(10) ** np.where(np.abs(places) < 25, places, 0)
@@ -43,9 +43,9 @@ def triangle(matrix: Floats) -> Floats:
     elif count >= 2 * tile:
         whole = count - count % tile
         tiles = matrix[..., :whole].reshape(*batch, variables, -1, tile)
-        stacked = np.linalg.qr(np.moveaxis(tiles, -3, -1), "r").reshape(*batch, -1, variables)
+        stacked = triangle(np.moveaxis(tiles, -2, -3)).reshape(*batch, -1, variables)
         return triangle(np.concatenate([stacked.mT, matrix[..., whole:]], axis=-1))
-    return np.linalg.qr(matrix.mT, "r")
+    return np.asarray(np.linalg.qr(matrix.mT, "r"))
 
 
 def _gram_schmidt(matrix: Floats) -> Floats:
