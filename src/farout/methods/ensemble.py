@@ -5,16 +5,16 @@ from typing import Any, ClassVar
 
 import numpy as np
 
-from farout.core.arrays import Floats
+from farout.core.arrays import Bools, Floats
 from farout.core.steps import Step
 from farout.core.threads import threaded
-from farout.core.wording import counted, number
+from farout.core.wording import counted
 from farout.methods.auto import Auto
 from farout.methods.ranking import Backstop, Ranker, RankingMethod
 from farout.methods.row import Model, Rows, Verdict
 from farout.methods.scaling import blocks, sample
-from farout.stats.cutoff import cut_off
-from farout.stats.ellipse import Ellipse, moments
+from farout.stats.cutoff import FEW, cut_off, slenderness
+from farout.stats.ellipse import FLAT, Ellipse, moments
 from farout.stats.manhattan import kth_distance
 from farout.stats.matrix import MatrixSummary
 
@@ -33,6 +33,8 @@ class Recipe:
     """The share of rows, densest first, that can be neighbours, so that outliers are not."""
     reach: float = 0.1
     """The share of those that a row must reach."""
+    ellipse: float = 1 / 3
+    """The weight of the Mahalanobis distance, which assumes more than the other does."""
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Ensemble(RankingMethod):
     """Flag rows that are far from the dense part of the table, break its correlations, or hold a
     wild cell. The best first choice for a wide table.
 
-    The score is in standard deviations of the typical row's, so 0 is ordinary.
+    A score of 0 is the median row's, and 1 is about a standard deviation above it.
     """
 
     name: ClassVar[str] = "ensemble"
@@ -57,19 +59,22 @@ class Ensemble(RankingMethod):
 
 class EnsembleModel(Ranker):
     measure = "ensemble score"
+    peers = "the other columns suggest"
 
     def learn(self, rows: Rows, recipe: Recipe, seed: int) -> Verdict:
-        self.knee = recipe.knee
+        self.knee, self.weights = recipe.knee, np.array([1 - recipe.ellipse, recipe.ellipse])
         points = self.scaling.apply(rows.values)
-        fitted = self._damped(sample(points, _FITTED, seed))
+        drawn = sample(points, _FITTED, seed)
+        fitted, self.slenderness = self._damped(drawn), slenderness(drawn)
         self._choose_core(sample(fitted, _SEARCHED, seed), recipe)
         remoteness = kth_distance(fitted, self.core, self.k, new=False)
-        self._fit_ellipse(fitted[remoteness <= np.median(remoteness)])
+        dense = fitted[remoteness <= np.median(remoteness)]
+        self.ellipse = _ridged(dense, 0.01 + dense.shape[1] / len(dense) / 4)
         members = np.array([remoteness, np.sqrt(self.ellipse.squares(fitted))])
         self.middle, self.sd = np.median(members, axis=1), members.std(axis=1) + 1e-9
         blend = self._blend(points, False) if len(fitted) < len(points) else self._average(members)
         self.calibrate(blend)
-        self.backstop = Backstop(points, self.level / 3)
+        self._set_backstop(points, drawn, self._average(members))
         self._set_fences(points)
         return Verdict(self._lifted(blend, points))
 
@@ -89,14 +94,18 @@ class EnsembleModel(Ranker):
                 f"{self.total:,} rows."
             )
 
-    def _fit_ellipse(self, dense: Floats) -> None:
-        centre, covariance = moments(dense)
-        # The ridge serves for ties, and grows as the rows become too few for the columns.
-        ridge = 0.01 + len(centre) / len(dense) / 4
-        self.ellipse = Ellipse.of(centre, covariance + ridge * np.eye(len(centre)))
+    def _set_backstop(self, points: Floats, drawn: Floats, blend: Floats) -> None:
+        """Fit a second ellipse, to all but the strangest rows and with the tails as they are."""
+        count, width = drawn.shape
+        ordinary = blend.argsort()[: int(count * np.clip(1 - FEW / count, 0.75, 0.95))]
+        # A row lies further from an ellipse it had no part in. Leaving out every fourth ordinary
+        # row as well keeps that from opening a gap below the strangest.
+        body = drawn[np.delete(ordinary, np.s_[3::4])]
+        self.outline = _ridged(body, 0.001 + 10 * (width / count) ** 2)
+        self.backstop = Backstop(self.outline.whitened(points), self.level / 2)
 
     def _average(self, members: Floats) -> Floats:
-        return ((members - self.middle[:, None]) / self.sd[:, None]).mean(axis=0)
+        return ((members.T - self.middle) * (self.weights / self.sd)).sum(axis=1)
 
     def _blend(self, points: Floats, new: bool) -> Floats:
         def run(block: Floats) -> Floats:
@@ -107,7 +116,7 @@ class EnsembleModel(Ranker):
         return np.concatenate(list(threaded(run, blocks(points))))
 
     def _cut_off(self, scores: Floats) -> float:
-        return cut_off(scores, self.level / 2, 1.3, grain=1)
+        return cut_off(scores, self.level / 2, 1, self.slenderness, grain=1)
 
     def _set_fences(self, points: Floats) -> None:
         rule = Auto(alpha=self.level / 2 / points.shape[1])
@@ -115,29 +124,23 @@ class EnsembleModel(Ranker):
             fences = rule.fit(MatrixSummary(points.T.copy()))
         self.low, self.high = np.minimum(fences.low, -_WILD), np.maximum(fences.high, _WILD)
 
-    def _wildness(self, points: Floats) -> Floats:
-        """Each cell as a multiple of its column's fence."""
-        return np.maximum(points / self.high, points / self.low)
+    def _wild(self, points: Floats) -> Bools:
+        return (points > self.high) | (points < self.low)
 
     def _lifted(self, blend: Floats, points: Floats) -> Floats:
         """Drawing in the tails must not hide a far row, nor ordinary cells a wild one."""
-        excess = self.backstop.excess(points)
-        cells = np.flatnonzero((points > self.high) | (points < self.low))
-        wild = np.unique(cells // points.shape[1])
-        excess[wild] = np.maximum(excess[wild], self._wildness(points[wild]).max(axis=1))
-        far = np.flatnonzero(excess > 1)
-        blend[far] = np.maximum(blend[far], self.limit + np.log(excess[far]))
+        far = self.backstop.excess(self.outline.whitened(points)) > 1
+        far[np.flatnonzero(self._wild(points)) // points.shape[1]] = True
+        blend[far] = np.maximum(blend[far], 0.1) + self.limit
         return blend
 
     def _score(self, points: Floats, new: bool) -> Floats:
         return self._lifted(self._blend(points, new), points)
 
-    def _shares(self, points: Floats) -> tuple[Floats, None]:
-        damped = self._damped(points)
-        wildness = self._wildness(points)
-        parts = [points**2, self.ellipse.surprises(damped)[0], wildness * (wildness > 1)]
-        shares = np.array(parts)
-        return (shares / (shares.sum(axis=2, keepdims=True) + 1e-300)).sum(axis=0), None
+    def _shares(self, points: Floats) -> tuple[Floats, Floats]:
+        surprise, expected = self.outline.surprises(points)
+        shares = np.array([points**2, surprise, points**2 * self._wild(points)])
+        return (shares / (shares.sum(axis=2, keepdims=True) + 1e-300)).sum(axis=0), expected
 
     @property
     def stats(self) -> dict[str, Any]:
@@ -153,8 +156,18 @@ class EnsembleModel(Ranker):
             f"Find how far each row must go to reach {self.k} of them, adding up the columns.",
             "Fit an ellipse to the half of the rows that need go least far, and take each row's "
             "Mahalanobis distance from it.",
-            "Put both distances in standard deviations above their median, and average them.",
-            "Lift a row above the limit if the auto method would flag one of its cells, or if it "
-            f"is over {number(self.backstop.limit)} standard deviations from the medians.",
+            "Put both distances in standard deviations above their median, and average them, "
+            f"giving the first {self.weights[0]:.0%} of the weight.",
+            "Add the limit to a row's score if the auto method would flag one of its cells, or if, "
+            "with the tails as they were, a gap parts its Mahalanobis distance from the rest.",
         ]
         return [Step("Draw in the tails", [damp]), Step("Score each row", measure)]
+
+
+def _ridged(points: Floats, ridge: float) -> Ellipse:
+    """The points' ellipse, with a `ridge` for when they are too few for the columns.
+
+    A column with one value here, such as a yes or no, takes the variance of all rows, which is 1.
+    """
+    centre, covariance = moments(points)
+    return Ellipse.of(centre, covariance + np.diag(ridge + (covariance.diagonal() < FLAT)))

@@ -44,7 +44,7 @@ class ForestModel(Ranker):
         samples = np.array([rng.choice(len(rows), self.size, replace=False) for _ in range(trees)])
         points = self.scaling.apply(rows.values)
         self.trees, self.slenderness = Trees(points, samples, rng), slenderness(points)
-        self.backstop = Backstop(points, self.level / 2)
+        self.backstop = Backstop(points, self.level)
         scores = self._isolation(points)
         self.calibrate(scores)
         return Verdict(self._lifted(scores, points))

@@ -48,7 +48,7 @@ class KNN(RankingMethod):
 
 class NeighbourModel(Ranker):
     measure = "neighbour distance"
-    peers = "its neighbours have"
+    peers = "nearby rows have"
 
     def index(self, points: Floats, k: int, copies: int, seed: int) -> None:
         """Choose the rows among which neighbours are sought."""
@@ -72,7 +72,7 @@ class NeighbourModel(Ranker):
     def _cut_off(self, scores: Floats) -> float:
         # Where most rows have k copies, being one step from the rest is nothing remarkable.
         grain = 0 if np.median(scores) else 2
-        return cut_off(scores, self.level, 1.2, self.slenderness, grain)
+        return cut_off(scores, self.level, 1.3 + 2 / len(scores), self.slenderness, grain)
 
     def _runs(self, points: Floats, per_row: int) -> list[Floats]:
         return blocks(points, _LISTS * points.shape[1] // per_row)
@@ -82,11 +82,12 @@ class NeighbourModel(Ranker):
         return np.concatenate([self._from_neighbours(*lists) for lists in found])
 
     def _shares(self, points: Floats) -> tuple[Floats, Floats]:
-        runs = self._runs(points, self.k * points.shape[1])
-        around = (
-            self.neighbours.points[self.neighbours.nearest(run, self.k, False)[1]] for run in runs
-        )
-        expected = np.concatenate([np.median(rows, axis=1) for rows in around])
+        """Compare with the k-th neighbour and the next few: nearer ones may be fellow outliers."""
+        among = self.neighbours.points
+        count = min(self.k + 9, len(among) - 1)
+        runs = self._runs(points, count * points.shape[1])
+        lists = (self.neighbours.nearest(run, count, new=False)[1] for run in runs)
+        expected = np.concatenate([np.median(among[i[:, self.k - 1 :]], axis=1) for i in lists])
         return (points - expected) ** 2, expected
 
     @property

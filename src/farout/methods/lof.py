@@ -6,6 +6,7 @@ from typing import ClassVar
 import numpy as np
 
 from farout.core.arrays import Floats, Ints
+from farout.core.errors import CannotFit
 from farout.core.steps import Step
 from farout.methods.knn import NeighbourModel
 from farout.methods.method import setting
@@ -43,6 +44,10 @@ class DensityModel(NeighbourModel):
 
     def learn(self, points: Floats) -> Floats:
         """Measure the density around each indexed row, and return the scores of `points`."""
+        if (kept := len(self.neighbours.points)) < self.searched:
+            if kept < 2 * self.k:
+                raise CannotFit("too few different rows to compare densities; use the knn method")
+            self.notes.append(f"Rows with more than {self.k} copies count as {self.k} neighbours.")
         distances, index = self.neighbours.nearest(self.neighbours.points, self.k, new=False)
         self.radius = distances[:, -1].copy()
         self.density = 1 / self._reach(distances, index)
@@ -59,7 +64,9 @@ class DensityModel(NeighbourModel):
         return self._reach(distances, index) * self.density[index].mean(axis=1)
 
     def _cut_off(self, scores: Floats) -> float:
-        return cut_off(scores, self.level, 1.35, self.slenderness, grain=self.slenderness**2 / 2)
+        return cut_off(
+            scores, self.level, 1.35, self.slenderness, grain=min(self.slenderness, 1) ** 2 / 2
+        )
 
     def _working(self) -> list[Step]:
         how = (

@@ -43,6 +43,7 @@ class Mahalanobis(RankingMethod):
 class EllipseModel(Ranker):
     measure = "Mahalanobis distance"
     peers = "the other columns suggest"
+    expected: float
 
     def learn(self, rows: Rows, robust: bool, seed: int) -> Floats:
         points = self.scaling.apply(rows.values)
@@ -57,6 +58,8 @@ class EllipseModel(Ranker):
             others = self._named(np.delete(self.scaling.kept, self.used))
             self.notes.append(f"Left out for following exactly from other columns: {others}.")
             points = points[:, self.used]
+        # The robust distances' law is approximate; half of alpha keeps the true rate under it.
+        self.expected = self.alpha / 2 if robust else self.alpha
         self.robust = robust and self.count > _ROWS_PER_COLUMN * len(self.used)
         if self.robust:
             self._fit_robustly(points, seed)
@@ -104,8 +107,6 @@ class EllipseModel(Ranker):
             )
 
     def _cut_off(self, scores: Floats) -> float:
-        # The robust distances' law is approximate; half of alpha keeps the true rate under it.
-        self.expected = self.alpha / 2 if self.robust else self.alpha
         return self._reach(self.expected / self.total)
 
     def _why_that_limit(self) -> str:

@@ -95,7 +95,7 @@ class Ranker(Model):
 
 
 class Backstop:
-    """The plain distance from the medians, for a score that levels off however far a row lies."""
+    """A limit on the distance from the origin, behind a score that levels off for far rows."""
 
     def __init__(self, points: Floats, alpha: float) -> None:
         self.limit = cut_off(_lengths(points), alpha, 1, slenderness(points), grain=1, most=2 * FEW)

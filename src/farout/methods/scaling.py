@@ -48,7 +48,7 @@ class Scaling:
     spread: Floats
     low: Floats
     high: Floats
-    """The middle 90% of a column lies from `low` to `high`."""
+    """A column's usual values, its middle 90% or those inside the box plot's fences if fewer."""
 
     @classmethod
     def of(cls, rows: Rows) -> Self:
@@ -59,8 +59,7 @@ class Scaling:
         spread = _spread(rows.values, centre, _typical_deviation(ordered, centre))
         if not spread.any():
             raise CannotFit("every row has the same values, so none can stand out")
-        tail = round(0.05 * last)
-        return cls(rows.names, centre, spread, *ordered[:, [tail, last - tail]].T)
+        return cls(rows.names, centre, spread, -_usual_end(-ordered[:, ::-1]), _usual_end(ordered))
 
     @property
     def kept(self) -> Ints:
@@ -92,8 +91,8 @@ class Scaling:
         ]
         how = (
             "So that units do not matter, take each column's median from its values and divide by "
-            "its standard deviation, worked out without any wild values. The middle 90% of a "
-            "column is what the findings call usual."
+            "its standard deviation, worked out without any wild values. The findings call "
+            "a column's middle 90% usual, short of any values beyond its box plot's fences."
         )
         header = ["Column", "Median", "Standard deviation", "Usually from", "to"]
         return Step("Put the columns on one scale", [how, Grid(header, lines)])
@@ -135,6 +134,16 @@ class Scaling:
             phrases.append(pc.if_else(pa.array(matters | (place == 0)), phrase, None))
         joined = pc.binary_join_element_wise(*phrases, ", ", null_handling="skip")
         return self.kept[ranked[0]], joined
+
+
+def _usual_end(ordered: Floats) -> Floats:
+    """Each sorted column's 95th percentile, or its upper whisker if that is nearer."""
+    last = ordered.shape[1] - 1
+    q1, q3 = ordered[:, (last + 1) // 4], ordered[:, last - (last + 1) // 4]
+    with np.errstate(over="ignore"):
+        fence = np.where(q3 > q1, q3 + 1.5 * (q3 - q1), np.inf)
+    whisker = (ordered <= fence[:, None]).sum(axis=1) - 1
+    return ordered[np.arange(len(ordered)), np.minimum(whisker, last - round(0.05 * last))]
 
 
 def _typical_deviation(columns: Floats, centre: Floats) -> Floats:

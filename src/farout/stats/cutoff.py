@@ -51,6 +51,7 @@ def slenderness(points: Floats) -> float:
     A long, thin cloud of rows ends in a few stragglers, whose scores leave wide gaps.
     """
     body = points[:: len(points) // 500 + 1].clip(-2.5, 2.5)
+    body = body[(body**2).sum(axis=1).argsort()[: len(body) - min(FEW, len(body) // 6)]]
     body -= body.mean(axis=0)
     variances = np.linalg.svdvals(body) ** 2
     return float(np.sqrt(variances[0] / (variances.sum() + 1e-300)) * points.shape[1] ** 0.25)

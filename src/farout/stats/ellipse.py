@@ -27,11 +27,14 @@ class Ellipse:
         variances, axes = np.linalg.eigh(covariance / np.outer(sd, sd))
         return cls(centre, covariance, axes / np.sqrt(np.maximum(variances, 1e-14)) / sd[:, None])
 
+    def whitened(self, points: Floats) -> Floats:
+        return (points - self.centre) @ self.whitener
+
     def squares(self, points: Floats) -> Floats:
         """Squared Mahalanobis distances."""
 
         def run(part: Floats) -> Floats:
-            white = (part - self.centre) @ self.whitener
+            white = self.whitened(part)
             return np.einsum("ij,ij->i", white, white)
 
         return np.concatenate(list(threaded(run, _runs(points))))
@@ -39,7 +42,7 @@ class Ellipse:
     def surprises(self, points: Floats) -> tuple[Floats, Floats]:
         """How much of each squared distance would go with each column, and the value that the
         other columns predict for it."""
-        pull = (points - self.centre) @ self.whitener @ self.whitener.T
+        pull = self.whitened(points) @ self.whitener.T
         residual = pull / (self.whitener**2).sum(axis=1)
         return residual * pull, points - residual
 
