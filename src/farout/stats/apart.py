@@ -12,7 +12,7 @@ from farout.stats.ends import Ends, opposite
 from farout.stats.fences import Body, fences, least_gap
 from farout.stats.quantiles import places
 from farout.stats.summary import Summary
-from farout.stats.tails import LONGEST, tail_depths
+from farout.stats.tails import LONGEST, USUAL, tail_depths
 
 _AHEAD = LONGEST + 100  # depths asked for ahead of need, if the entries are few
 
@@ -44,6 +44,7 @@ class _Survey:
 
 def split(column: Summary, alpha: float) -> Split:
     """Split each entry so that one of everyday shape loses a value at most `alpha` of the time."""
+    alpha = min(alpha, USUAL * (alpha / USUAL) ** 0.6)  # above that, false alarms outrun alpha
     ends = Ends(column)
     seen = _survey(ends)
     extreme = seen.rungs[0]
@@ -107,7 +108,7 @@ def _breaks(ends: Ends, seen: _Survey, alpha: float) -> tuple[Ints, Floats, Floa
     Each gap is judged by the values inside it alone, so that those beyond cannot mask it.
     """
     body, least = seen.body, least_gap(seen.count, alpha)
-    end, depth = gaps.wide_gaps(ends, seen.depths, seen.rungs, body.median, least, body.step)
+    end, depth = gaps.wide_gaps(ends, seen.count, seen.depths, seen.rungs, body, least)
     skipped = depth - seen.start[end]
     left = seen.count[end] - skipped
     values = ends.at(end, np.vstack([depth - 1, depth + tail_depths(left)]))

@@ -44,8 +44,10 @@ def piled_codes(
     the gap's length. That holds for any share of the rows short of half.
     """
     low = np.arange(len(median)) < len(median) // 2
-    seen = _code_like(rungs, low) & (rungs > median)
+    seen = _plain(rungs, low)
+    seen[0] |= rungs[0] == 9
     seen[1:] &= rungs[1:] < rungs[:-1]
+    seen &= rungs > median
     rung, end = np.nonzero(seen)
     code, low, step = rungs[rung, end], low[end], step[end]
     depth, pile, width = _pile(ends, end, code)
@@ -54,7 +56,9 @@ def piled_codes(
 
     apart = gap - width >= (edge - median[end]) / 4
     # A scale that stops at 9 or 99 piles up there too, but after an ordinary spacing.
-    apart &= (code > 100) | (gap - width > np.maximum(1.5 * (edge - further), 3 * step))
+    apart &= (code > 100) | (
+        gap - width > np.maximum(edge - further, 2 * step) * np.log(alpha) / -2
+    )
     negative = low & (edge <= 0)  # among values that never are
     two_valued = (code == 1) & (edge == far_end)
     priced = ~low & (step >= 5) & (gap.round(4) % 5 == 0)  # 799, 899, 999

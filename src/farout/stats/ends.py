@@ -41,7 +41,7 @@ class Ends:
         return np.where(high, self.count[ends] - below, below)
 
     def _ask(self, question: str, ends: Ints, asked: np.ndarray) -> np.ndarray:
-        """Put all the questions in one call, which has as many for each entry as for the busiest."""
+        """Put all the questions in one call, padded to as many for each entry as the busiest."""
         if not len(ends):
             return asked
         entries = ends % self._entries

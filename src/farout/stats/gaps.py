@@ -2,13 +2,15 @@
 
 import numpy as np
 
-from farout.core.arrays import Floats, Ints
+from farout.core.arrays import Bools, Floats, Ints
 from farout.stats.ends import Ends
+from farout.stats.fences import Body
 
 FEW = 5
 SHARE = 0.05
 """No more than this share of the values, or `FEW`, lie beyond a gap. More are a second peak."""
 
+_RUNGS = 640  # the deepest rung that is cheap to fetch from a long column
 _PARTS = 64  # pieces that a stretch is cut into at each look
 
 
@@ -18,8 +20,8 @@ def deepest(count: Ints) -> Ints:
 
 
 def ladder(count: Ints) -> Ints:
-    """The depths to look at first: each of the first few, then doubling to twice the deepest."""
-    limit = deepest(count)
+    """The depths to look at first: each of the first few, then doubling."""
+    limit = np.minimum(deepest(count), _RUNGS)
     first = np.minimum(np.arange(FEW + 1)[:, None], limit)
     if limit.max(initial=0) <= FEW:
         return first
@@ -29,17 +31,18 @@ def ladder(count: Ints) -> Ints:
 
 
 def wide_gaps(
-    ends: Ends, depths: Ints, values: Floats, median: Floats, least: Floats, step: Floats
+    ends: Ends, count: Ints, depths: Ints, values: Floats, body: Body, least: Floats
 ) -> tuple[Ints, Ints]:
     """Each gap of over a step, and over `least` times its distance from the median.
 
-    `values` are those at the `ladder`'s `depths`. Returns each gap's end and the depth just inside.
+    `values` are those at the `ladder`'s `depths`, which start where `count` values are left.
+    Returns each gap's end and the depth just inside it.
     """
 
-    def wide(values: Floats, end: Ints | slice) -> np.ndarray:
-        distance = values[1:] - median[end]
+    def wide(values: Floats, end: Ints | slice) -> Bools:
+        distance = values[1:] - body.median[end]
         # Beside a constant, the one step seen may be the gap itself.
-        floor = np.where(distance > 0, 1.5 * step[end], 0)
+        floor = np.where(distance > 0, 1.5 * body.step[end], 0)
         return values[:-1] - values[1:] > np.maximum(least[end] * distance, floor)
 
     suspect = wide(values, np.s_[:])
@@ -47,16 +50,30 @@ def wide_gaps(
         # A smooth tail rises by much the same at each doubling. A gap stands out from the next.
         rises = values[FEW:-1] - values[FEW + 1 :]
         suspect[FEW:-1] &= rises[:-1] > 3 * rises[1:]
-        suspect[-1] = False
+        suspect[-1] = (deepest(count) > _RUNGS) & _swollen(values, count, body)
+        depths = np.vstack([depths[:-1], depths[0] + deepest(count)])
     rung, end = np.nonzero(suspect)
     outer, inner = depths[rung, end], depths[rung + 1, end]
     while (stretch := inner - outer > 1).any():
         width = (inner - outer)[stretch]
-        cuts = outer[stretch] + np.minimum(
-            np.arange(min(width.max(), _PARTS) + 1)[:, None] * -(-width // _PARTS), width
-        )
+        parts = np.arange(min(width.max(), _PARTS) + 1)[:, None]
+        cuts = outer[stretch] + np.minimum(parts * -(-width // _PARTS), width)
         rung, which = np.nonzero(wide(ends.at(end[stretch], cuts), end[stretch]))
         end = np.r_[end[~stretch], end[stretch][which]]
         outer = np.r_[outer[~stretch], cuts[rung, which]]
         inner = np.r_[inner[~stretch], cuts[rung + 1, which]]
     return end, inner
+
+
+def _swollen(values: Floats, count: Ints, body: Body) -> Bools:
+    """Whether the values rise more from the hinge to the ladder than a smooth tail's would.
+
+    Its rise at each halving of the depth changes evenly from the box's to the ladder's.
+    """
+    outer = np.maximum((values[-6:-1] - values[-5:]).min(axis=0), body.step / 2)
+    inner = np.where(body.hinge > body.median, body.hinge - body.median, outer)
+    mean = (4 * np.sqrt(outer) * np.sqrt(inner) + outer + inner) / 6  # Simpson's rule
+    halvings = np.log2(np.maximum(count, 1) / 4 / _RUNGS)
+    # Two values alone make the step as large as any gap between them.
+    mean[values[-2] - body.far_end <= body.step] = 0
+    return values[-2] - body.hinge > 1.4 * mean * halvings

@@ -10,6 +10,9 @@ import numpy as np
 
 from farout.core.arrays import Bools, Floats, Ints
 
+USUAL = 0.05
+"""The alpha at which the rule is calibrated."""
+
 LONGEST = 400
 """The most values that count as the tail."""
 
@@ -48,17 +51,29 @@ def reach(tail: Floats, count: Ints, step: Floats, alpha: Floats, drift: Floats 
     """The widest gap after each `tail`'s first value that some likely shape explains.
 
     `step` is the resolution of the data. An exponential tail leaves a wider gap less than `alpha`
-    of the time. `drift`, from 0 to 1, lets each shape grow heavier beyond the values seen.
+    of the time. Limits for new data give a `drift`, from 0 to 1, which lets each shape grow
+    heavier beyond the values seen.
     """
     result = np.empty(len(count))
     for start in range(0, len(count), _BLOCK):
         part = np.s_[start : start + _BLOCK]
         length = tail_length(count[part])
         rises, mean, weights, floored = _rises(tail[:, part], length, step[part])
-        level = alpha[part] * _leniency(weights.sum(axis=0), length / count[part])
-        level[floored] /= 3
-        growth = 1.0 if drift is None else 1 + drift[part] * (0.4 + 0.08 / _SHAPES)
-        result[part] = step[part] * (1 + _widest(rises, mean, weights, level, growth))
+        evidence = weights.sum(axis=0)
+        likelihood, total, bend = _fit_shapes(rises, mean, weights)
+        level = USUAL * _leniency(evidence, length / count[part]) / np.where(floored, 3, 1)
+        strictness, growth = np.log(USUAL / alpha[part]), np.ones_like(_SHAPES)
+        if drift is None:
+            # A stricter alpha would hand the verdict to heavy shapes that the data barely allows.
+            trust = np.where(_SHAPES > 0.25, np.minimum(4 * np.exp(likelihood), 1), 1)
+            strictness = strictness * trust
+        else:
+            growth = 1 + drift[part] * (0.4 + 0.08 / _SHAPES)
+        # Under one shape, a stretched gap g has the chance (1 + g / total) ** -evidence.
+        odds = np.maximum(likelihood - np.log(level) + strictness, 0)
+        stretched = total * np.expm1(odds / evidence) * np.sign(_SHAPES)
+        gap = np.expm1(np.minimum(stretched * growth, 50)) / growth * (1 + 1 / bend)
+        result[part] = step[part] * (1 + rises.sum(axis=0) * gap.max(axis=0))
     return result
 
 
@@ -69,8 +84,8 @@ def _leniency(evidence: Floats, share: Floats) -> Floats:
     there is. With much, the danger is a tail that is heavier at its end than further in, which
     fades as the tail becomes a small `share` of the column.
     """
-    doubt = np.minimum(0.12 * evidence, 1 / (1.3 + 0.225 * evidence + (evidence / 40) ** 3))
-    return np.maximum(doubt, np.minimum(0.0048 / share, 0.07))
+    doubt = np.minimum(0.12 * evidence, 1 / (0.86 * evidence**0.635 + (evidence / 35) ** 3))
+    return np.maximum(doubt, np.minimum(0.0048 / share, 0.05))
 
 
 def _rises(tail: Floats, length: Ints, step: Floats) -> tuple[Floats, Floats, Floats, Bools]:
@@ -92,24 +107,22 @@ def _rises(tail: Floats, length: Ints, step: Floats) -> tuple[Floats, Floats, Fl
     return rises * ~unused, mean * ~unused, weights * ~unused, floor[-1] & (length > 2)
 
 
-def _widest(
-    rises: Floats, mean: Floats, weights: Floats, level: Floats, growth: Floats | float
-) -> Floats:
-    """The widest gap whose chance under some shape, times that shape's own, reaches `level`."""
-    span, evidence = rises.sum(axis=0), weights.sum(axis=0)
+def _fit_shapes(rises: Floats, mean: Floats, weights: Floats) -> tuple[Floats, Floats, Floats]:
+    """For each shape: its log chance given the rises, their stretched total, and its `bend`.
+
+    A value a share e of the way up the tail is stretched to log(1 + bend × e). The shape is likely
+    if that makes the three rises equal multiples of an exponential's.
+    """
+    span = rises.sum(axis=0)
     top = _SHAPES * mean.sum(axis=0)
     bend = np.expm1(top)
     middle, inner = (np.log1p(bend * (rises[first:].sum(axis=0) / span)) for first in (1, 2))
-    # A shape is likely if it stretches the three rises into equal multiples of an exponential's.
     total, fit = np.zeros_like(top), _PRIOR
     stretched = (top - middle, middle - inner, inner)
     for rise, usual, weight in zip(stretched, mean, weights, strict=True):
         scale = np.abs(rise) / np.maximum(usual, 1e-9) + 1e-300
         total += weight * scale
         fit = fit + weight * np.log(scale)
-    fit -= evidence * np.log(total)
+    fit -= weights.sum(axis=0) * np.log(total)
     fit -= fit.max(axis=0)
-    odds = fit - np.log(level * np.exp(fit).sum(axis=0))
-    # Under one shape, a stretched gap g has the chance (1 + g / total) ** -evidence.
-    gap = total * np.expm1(np.maximum(odds, 0) / evidence) * np.sign(_SHAPES)
-    return span * (np.expm1(np.minimum(gap * growth, 50)) / growth * (1 + 1 / bend)).max(axis=0)
+    return fit - np.log(np.exp(fit).sum(axis=0)), total, bend
