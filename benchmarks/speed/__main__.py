@@ -82,7 +82,7 @@ def main(pattern=""):
             child = subprocess.run(
                 [sys.executable, "-m", "benchmarks.speed", "--one", name],
                 cwd=folder,
-                env=os.environ | {"PYTHONPATH": str(HERE.parents[1])},
+                env=os.environ | {"PYTHONPATH": str(HERE.parents[1]), "PYTHONDONTWRITEBYTECODE": ""},
                 stdout=subprocess.PIPE,
                 check=False,
             )

@@ -37,3 +37,16 @@ def to_floats(column: pa.Array | pa.ChunkedArray) -> Floats:
         values = np.where(bits[column.offset % 8 :][: len(column)].view(bool), values, np.nan)
     values.flags.writeable = False
     return values
+
+
+def viewless(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+    """Polars lends its text as views, which Arrow can hash but cannot take from or sort."""
+    kind = column.type
+    if pa.types.is_dictionary(kind) and kind.value_type == pa.string_view():
+        return column.cast(pa.dictionary(kind.index_type, pa.large_string(), kind.ordered))
+    return column.cast(pa.large_string()) if kind == pa.string_view() else column
+
+
+def taken(table: pa.Table, places: Ints) -> pa.Table:
+    index = to_arrow(places)
+    return pa.table([viewless(column).take(index) for column in table.columns], table.column_names)

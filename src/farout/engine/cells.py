@@ -1,6 +1,6 @@
 """Fences applied to the cells of a batch."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -15,6 +15,7 @@ from farout.engine.groups import Groups
 from farout.methods.column import LARGEST, ColumnMethod, Fences
 from farout.methods.iqr import IQR
 from farout.stats.codes import is_code
+from farout.stats.passes import outside
 from farout.tables.table import Batch
 
 BORDERLINE_KEPT = 10
@@ -57,30 +58,34 @@ class CellJudge:
     def entries(self, fit: Ints, position: Ints) -> Ints:
         return fit if self.windows is None else fit // len(self.groups) * self.windows + position
 
-    def _columns(self, batch: Batch) -> Iterator[tuple[int, Any, Ints | None]]:
-        """Each column's place, an index of its rows' entries, and the rows' groups."""
+    def _columns(self, batch: Batch) -> list[tuple[int, Ints | None]]:
         codes = self.groups.codes(batch)
-        for place in range(len(self.columns)):
-            if self.windows is not None:
-                first = place * self.windows + batch.start
-                yield place, slice(first, first + len(batch)), codes
-            elif codes is None:
-                yield place, place, None
-            else:
-                yield place, (codes + place * len(self.groups) if place else codes), codes
+        return [(place, codes) for place in range(len(self.columns))]
 
-    def _examine(
-        self, batch: Batch, place: int, entries: Any, codes: Ints | None
-    ) -> list[Findings]:
+    def _own(self, batch: Batch, place: int, codes: Ints | None) -> Any:
+        """An index of the entry of each row of one column."""
+        if self.windows is not None:
+            first = place * self.windows + batch.start
+            return slice(first, first + len(batch))
+        return place if codes is None else codes + place * len(self.groups)
+
+    def _examine(self, batch: Batch, place: int, codes: Ints | None) -> list[Findings]:
         """One column's flagged cells, then its borderline ones if the method has any."""
         values = batch.numbers(self.columns[place])
         low, high = self._coarse
-        beyond = values < low[entries]
-        beyond |= values > high[entries]
-        rows = np.flatnonzero(beyond)
+        if self.windows is not None:
+            entries = self._own(batch, place, codes)
+            rows = np.flatnonzero((values < low[entries]) | (values > high[entries]))
+        else:
+            first = place * len(self.groups)
+            rows = outside(values, low[first:], high[first:], codes)
         values = values[rows]
         fit = np.full(len(rows), place) if codes is None else codes[rows] + place * len(self.groups)
-        own = place if isinstance(entries, int) else self.entries(fit, rows + batch.start)
+        own = (
+            place
+            if codes is None and self.windows is None
+            else self.entries(fit, rows + batch.start)
+        )
         fences = self.fences.take(own)
         found = Findings(rows, fit, fences.score(values), values)
         low, high = fences.edges(self.method.closed, self.precision[place])
@@ -110,7 +115,8 @@ class CellJudge:
     def marks(self, batch: Batch) -> Marks:
         top = np.full(len(batch), np.nan)
         quantities = {}
-        for place, entries, _ in self._columns(batch):
+        for place, codes in self._columns(batch):
+            entries = self._own(batch, place, codes)
             values, fences = batch.numbers(self.columns[place]), self.fences.take(entries)
             score = fences.score(values)
             score[np.isnan(values) | (np.isnan(fences.low) & np.isfinite(values))] = np.nan
@@ -140,4 +146,10 @@ class CellJudge:
                 found.value < low, stats["code_low"][entries], stats["code_high"][entries]
             )
             invented |= is_code(found.value, code)
-        return np.where(invented, np.nan, np.clip(found.value, low, high))
+        caps = np.clip(found.value, low, high)
+        if "last_low" not in stats:  # 13.175, not the 13.175000000000002 that binary made of it
+            distinct, where = np.unique(caps, return_inverse=True)
+            short = np.array([float(f"{cap:.14g}") for cap in distinct.tolist()])[where]
+            edges = self.fences.take(entries).edges(False)
+            caps = np.where((edges[0] <= short) & (short <= edges[1]), short, caps)
+        return np.where(invented, np.nan, caps)

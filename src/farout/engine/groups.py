@@ -7,8 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Ints, to_arrow
+from farout.core.arrays import Ints, to_arrow, viewless
 from farout.core.errors import FaroutError
+from farout.core.threads import CORES, threaded
+from farout.stats.scatter import stable_order
 from farout.tables.table import Batch, Table
 
 
@@ -16,11 +18,11 @@ from farout.tables.table import Batch, Table
 class Groups:
     """`keys` has a row for each group, in sorted order with blanks last.
 
-    `stored` has the group of every row in each batch, by its start, for a table in memory.
+    `stored` has the group of every row, for a table in memory.
     """
 
     keys: pa.Table | None = None
-    stored: dict[int, Ints] | None = None
+    stored: Ints | None = None
 
     def __len__(self) -> int:
         return 1 if self.keys is None else self.keys.num_rows
@@ -36,9 +38,7 @@ class Groups:
         if self.stored is None:
             local, keys = encode(batch.data.select(self.by))
             return lookup(keys, self.keys)[local]
-        if len(codes := self.stored.get(batch.start, ())) != len(batch):
-            codes = np.concatenate([*self.stored.values()])[batch.start : batch.start + len(batch)]
-        return np.asarray(codes)
+        return self.stored[batch.start : batch.start + len(batch)]
 
     def split(self, batch: Batch) -> Iterator[tuple[int, Any]]:
         """Each group in the batch, with an index that picks its rows."""
@@ -66,17 +66,21 @@ def find_groups(table: Table, by: Sequence[str]) -> Groups:
             lambda a, b: encode(pa.concat_tables([a, b]))[1],
             by,
         )
-        return Groups(_sorted(keys))
-    parts = list(table.map(lambda batch: (batch.start, *encode(batch.data)), by))
-    first = parts[0][2]
-    if all(keys.equals(first) for _, _, keys in parts) and _sorted(first).equals(first):
-        return Groups(first, {start: local for start, local, _ in parts})
-    codes, keys = encode(pa.concat_tables([keys for _, _, keys in parts]))
-    ordered = _sorted(keys)
-    pieces = np.split(lookup(keys, ordered)[codes], np.cumsum([len(k) for _, _, k in parts]))
-    return Groups(
-        ordered, {p[0]: piece.take(p[1]) for p, piece in zip(parts, pieces, strict=False)}
-    )
+        return Groups(keys.take(to_arrow(_order(keys))))
+    whole = table.whole.select(by)
+    step = max(-(-len(whole) // CORES), 1 << 16)
+    starts = range(0, max(len(whole), 1), step)
+    parts = list(threaded(lambda start: encode(whole.slice(start, step)), starts))
+    codes, keys = encode(pa.concat_tables([own for _, own in parts]))
+    order = _order(keys)
+    numbers = np.split(np.argsort(order)[codes], np.cumsum([len(own) for _, own in parts]))
+    stored = np.empty(len(whole), np.int64)
+
+    def renumber(part: int) -> None:
+        numbers[part].take(parts[part][0], out=stored[starts[part] :][:step], mode="clip")
+
+    list(threaded(renumber, range(len(parts))))
+    return Groups(keys.take(to_arrow(order)), stored)
 
 
 def members(codes: Ints) -> Iterator[tuple[int, Ints]]:
@@ -84,18 +88,6 @@ def members(codes: Ints) -> Iterator[tuple[int, Ints]]:
     sizes = np.bincount(codes)
     ends = np.cumsum(sizes)
     return ((g, order[ends[g] - sizes[g] : ends[g]]) for g in np.flatnonzero(sizes).tolist())
-
-
-def stable_order(codes: Ints) -> Ints:
-    """A stable argsort. Sorting each code packed with its place is several times as fast."""
-    shift = len(codes).bit_length()
-    small = not len(codes) or int(codes.max()).bit_length() + shift <= 32
-    packed = codes.astype(np.uint32 if small else np.int64)
-    packed <<= shift
-    packed |= np.arange(len(codes), dtype=packed.dtype)
-    packed.sort()
-    packed &= (1 << shift) - 1
-    return packed.astype(np.int64, copy=False)
 
 
 def lookup(keys: pa.Table, known: pa.Table) -> Ints:
@@ -121,8 +113,8 @@ def encode(table: pa.Table) -> tuple[Ints, pa.Table]:
 def _encode_column(chunks: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
     column = chunks.chunk(0) if chunks.num_chunks == 1 else chunks.combine_chunks()
     if pa.types.is_dictionary(column.type):
-        codes, used = _encode_column(pa.chunked_array([column.indices]))
-        again, values = _encode_column(pa.chunked_array([column.dictionary.take(used)]))
+        codes, used = _encode_column(pa.chunked_array([column.indices.cast(pa.int64())]))
+        again, values = _encode_column(pa.chunked_array([viewless(column.dictionary).take(used)]))
         return again.take(codes), values
     if pa.types.is_signed_integer(column.type) and len(column) and not column.null_count:
         numbers = _ints(column)
@@ -137,10 +129,10 @@ def _encode_column(chunks: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
         # NaN is a blank, and adding zero turns -0 into 0.
         floats = column.cast(pa.float64()).to_numpy(zero_copy_only=False)
         column = pa.array(floats + 0.0, from_pandas=True)
-    if pa.types.is_null(column.type) or column.type == pa.string_view():
+    if pa.types.is_null(column.type):
         column = column.cast(pa.string())
     coded = column.dictionary_encode(null_encoding="encode")
-    return _ints(coded.indices), coded.dictionary
+    return _ints(coded.indices), viewless(coded.dictionary)
 
 
 def _ints(array: pa.Array) -> Ints:
@@ -149,8 +141,8 @@ def _ints(array: pa.Array) -> Ints:
     return values.astype(np.int64, copy=False)
 
 
-def _sorted(keys: pa.Table) -> pa.Table:
-    numbered = keys.rename_columns([f"k{i}" for i in range(keys.num_columns)])
+def _order(keys: pa.Table) -> Ints:
     import pyarrow.compute as pc
 
-    return keys.take(pc.sort_indices(numbered, [(n, "ascending") for n in numbered.column_names]))
+    names = [f"k{i}" for i in range(keys.num_columns)]  # a user's name might read as a path
+    return _ints(pc.sort_indices(keys.rename_columns(names), [(n, "ascending") for n in names]))

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import to_floats
+from farout.core.arrays import to_floats, viewless
 from farout.core.errors import FaroutError, unknown
 from farout.core.wording import listed
 from farout.methods.column import ColumnMethod
@@ -168,7 +168,7 @@ def naming_column(table: Table, busy: set[str | None]) -> str | None:
         kind = schema.field(name).type
         labels = name in table.index or (is_category(kind) and kind != pa.bool_())
         if labels and name not in busy and len(schema) > 1:
-            head = table.head(HEAD).column(name)
+            head = viewless(table.head(HEAD).column(name))
             values = head.to_pylist() if len(head) < 1000 else None
             distinct = len({*values} - {None}) if values else len(head.unique().drop_null())
             if distinct == len(head) - head.null_count > len(head) / 2:

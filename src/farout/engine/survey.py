@@ -8,9 +8,10 @@ import numpy as np
 
 from farout.core.arrays import Floats, Ints
 from farout.core.errors import FaroutError
-from farout.core.threads import threaded
-from farout.engine.groups import Groups, stable_order
+from farout.core.threads import CORES, threaded
+from farout.engine.groups import Groups
 from farout.stats.matrix import MatrixSummary
+from farout.stats.scatter import scatter, stable_order
 from farout.stats.stream import Merge, StreamSummary, Visit
 from farout.stats.summary import Summary
 from farout.tables.table import Batch, Table, slices
@@ -84,12 +85,12 @@ class Survey:
         sizes = np.array(list(threaded(partial(np.bincount, minlength=count), codes)))
         shelves, starts, length = _shelves(sizes.sum(axis=0))
         offsets = starts + np.cumsum(sizes, axis=0) - sizes
-        slots = list(threaded(lambda i: _slots(codes[i], sizes[i], offsets[i]), range(len(codes))))
         step = max(CHUNK // max(length, 1), 1)
         for first in range(0, len(self.columns), step):
             names = self.columns[first : first + step]
-            laid = np.full((len(names), length), np.nan)
-            list(threaded(partial(_lay, laid, names), [*zip(batches, slots, strict=True)]))
+            laid = np.empty((len(names), length))
+            list(threaded(lambda part: part.fill(np.nan), np.array_split(laid, CORES, axis=1)))
+            list(threaded(partial(_lay, laid, names), [*zip(batches, codes, offsets, strict=True)]))
             for members, start, width in shelves:
                 matrix = laid[:, start : start + len(members) * width].reshape(-1, width)
                 entries = (first + np.arange(len(names)))[:, None] * count + members
@@ -112,17 +113,10 @@ def _shelves(sizes: Ints) -> tuple[list[tuple[Ints, int, int]], Ints, int]:
     return shelves, starts, length
 
 
-def _slots(codes: Ints, sizes: Ints, offsets: Ints) -> tuple[Ints, Ints]:
-    """A batch's rows in group order, and the slot that each goes to."""
-    slots = np.repeat(offsets - (np.cumsum(sizes) - sizes), sizes)
-    slots += np.arange(len(codes))
-    return stable_order(codes), slots
-
-
-def _lay(laid: Floats, names: Sequence[str], work: tuple[Batch, tuple[Ints, Ints]]) -> None:
-    batch, (order, slots) = work
+def _lay(laid: Floats, names: Sequence[str], work: tuple[Batch, Ints, Ints]) -> None:
+    batch, codes, offsets = work
     for row, name in zip(laid, names, strict=True):
-        row[slots] = batch.numbers(name).take(order)
+        scatter(batch.numbers(name), codes, offsets, row)
 
 
 def assemble(

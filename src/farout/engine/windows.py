@@ -7,10 +7,11 @@ import numpy as np
 
 from farout.core.arrays import Floats, Ints
 from farout.core.errors import FaroutError
-from farout.engine.groups import Groups, stable_order
+from farout.engine.groups import Groups
 from farout.engine.roles import Roles
 from farout.engine.survey import Arrays, Part, Question, assemble
 from farout.stats import compiled
+from farout.stats.scatter import stable_order
 from farout.stats.summary import Summary
 from farout.stats.windows import WindowSummary, window_matrix
 from farout.tables.table import Batch, Table

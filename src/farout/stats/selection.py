@@ -11,7 +11,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.core.arrays import Floats, Ints
-from farout.stats.sieve import sieve
+from farout.stats.passes import sieve
 
 REACH = 3.8  # a bracket's half-width in standard errors: it misses once in 7,000
 MOST_SPANS = 5
@@ -42,7 +42,7 @@ class Plan:
     rate: float
 
     def tally(self, values: Floats) -> Tally:
-        skipped, kept = sieve(values, self.spans[:, 0], self.spans[:, 1])
+        skipped, kept = sieve(values, *self.spans.T.copy())
         kept.sort()
         span = np.searchsorted(self.spans[:, 1], self.ends)
         skipped = (skipped - np.searchsorted(kept, self.spans[:, 0]))[span]

@@ -12,6 +12,7 @@ from farout.core.arrays import Floats, Ints
 from farout.core.errors import FaroutError
 from farout.core.threads import threaded
 from farout.stats.matrix import moments
+from farout.stats.passes import sums
 from farout.stats.selection import Plan, Selection, Tally, thinned
 from farout.stats.summary import Summary
 
@@ -157,6 +158,13 @@ def _below(limits: Floats, entry: int, values: Floats) -> Ints:
 
 
 def _moments(entry: int, values: Floats) -> tuple[int, float, float] | None:
+    if len(values) > 1000:
+        # One pass does if the origin is near the mean, which shows in the digits that survive.
+        first = values[:64]
+        origin = 0.0 if abs(first.mean()) < 10 * first.std() else float(first[0])
+        total, squares = sums(values, origin)
+        if 1e-3 * squares < (spread := squares - total * total / len(values)) < np.inf:
+            return len(values), origin + total / len(values), np.sqrt(spread)
     finite = np.isfinite(values)
     if not (count := int(np.count_nonzero(finite))):
         return None

@@ -26,10 +26,16 @@ class Frame(MemoryTable):
             if pa.types.is_dictionary(field.type) and not is_text(field.type.value_type):
                 plain = given.column(place).cast(field.type.value_type)
                 data = data.set_column(place, field.name, plain)
-        if any(is_text(kind) for kind in data.schema.types):
+        kept = {label.strip().casefold() for label in labels}
+        text = [
+            f.name for f in data.schema if is_text(f.type) and f.name.strip().casefold() not in kept
+        ]
+        if text:
             from farout.tables.cells import typed
 
-            data, self.strays = typed(data, labels)
+            read, self.strays = typed(data.select(text))
+            for name, column in zip(text, read.columns, strict=True):
+                data = data.set_column(data.schema.get_field_index(name), name, column)
         super().__init__(data)
 
     def _edited(self, batch: Batch, change: Changer) -> pa.Table:
@@ -261,4 +267,5 @@ def _native(data: Any, labels: Sequence[str]) -> Frame | None:
         frame = frame.collect()
     if not isinstance(frame, nw.DataFrame):
         return None
-    return NativeFrame(frame.to_arrow(), frame.to_native(), labels)
+    table = pa.RecordBatchReader.from_stream(frame).read_all()  # unlike to_arrow, copies no text
+    return NativeFrame(table, frame.to_native(), labels)

@@ -10,7 +10,7 @@ from typing import Any, TypeVar
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Bools, Floats, Ints, to_arrow, to_floats
+from farout.core.arrays import Bools, Floats, Ints, taken, to_arrow, to_floats
 from farout.core.threads import threaded
 
 T = TypeVar("T")
@@ -32,7 +32,7 @@ class Batch:
         return to_floats(self.data.column(column))
 
     def take(self, places: Ints) -> "Batch":
-        return Batch(self.data.take(to_arrow(places)))
+        return Batch(taken(self.data, places))
 
 
 @dataclass(frozen=True)
@@ -115,7 +115,7 @@ class Table(ABC):
     def take(self, positions: Ints, columns: Sequence[str]) -> pa.Table:
         """A few rows, in the order given."""
         if self.whole is not None:
-            return self.whole.select(columns).take(to_arrow(positions))
+            return taken(self.whole.select(columns), positions)
         wanted, back = np.unique(positions, return_inverse=True)
 
         def pick(batch: Batch) -> pa.Table:
