@@ -80,7 +80,8 @@ class Risk:
         from scipy.special import stdtrit
 
         normal = -stdtrit(max(df, 4), self.alpha / (2 * self.views * len(z)))
-        return np.fmax(_gaps(z[None].copy(), self.alpha)[:, 0], normal)
+        # The normal reach holds the rate of false alarms, so the gap need only stop a flood.
+        return np.fmax(_gaps(z[None].copy(), min(4 * self.alpha, 0.5))[:, 0], normal)
 
     def own(self, z: Floats, bounds: Ints) -> Floats:
         """Past a gap in a large group's own tail, which may be shorter than a normal's."""
