@@ -13,11 +13,11 @@ import pyarrow as pa
 from farout.core.arrays import Bools
 from farout.core.errors import unknown
 from farout.core.wording import listed
-from farout.tables import layout
 from farout.tables.cells import as_text, joined, mixed
+from farout.tables.files import layout
+from farout.tables.files.references import column_number
+from farout.tables.files.source import Source, Span
 from farout.tables.numerals import is_number
-from farout.tables.references import column_number
-from farout.tables.source import Source, Span
 
 MOST_BYTES = 1 << 30
 """How much XML a workbook may hold. It is read whole."""
@@ -136,7 +136,7 @@ class Workbook(Source):
         return self.editable and target.suffix.lower() == kind
 
     def rewrite(self, sink: BinaryIO, edited: Iterable[Any]) -> list[str]:
-        from farout.tables.sheet import Placement, rewrite
+        from farout.tables.files.sheet import Placement, rewrite
 
         (edit,) = edited
         header = None if self.layout.header is None else self.layout.header + 1

@@ -14,9 +14,9 @@ from typing import Any, BinaryIO
 
 from farout.core.errors import FaroutError
 from farout.core.wording import counted
+from farout.tables.files.references import Deletion, column_letters, column_number, element
+from farout.tables.files.source import Edit
 from farout.tables.output import SHEET_COLUMNS, python_cells, sheet_text
-from farout.tables.references import Deletion, column_letters, column_number, element
-from farout.tables.source import Edit
 
 _BOOK = "xl/workbook.xml"
 

@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from farout.core.arrays import Floats, to_floats
 from farout.tables.cells import is_numeric, is_text, joined
-from farout.tables.layout import MENTIONS_TOTAL
+from farout.tables.files.layout import MENTIONS_TOTAL
 
 
 def find_totals(rows: pa.Table, earlier: Callable[[], Floats] | None) -> list[int]:

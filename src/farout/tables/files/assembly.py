@@ -12,8 +12,8 @@ from farout.core.errors import FaroutError
 from farout.core.threads import threaded
 from farout.core.wording import listed
 from farout.tables.cells import MOST_STRAYS, Reading, Tally, decide, tally
-from farout.tables.stored import FileTable, LoadedTable, Piece
-from farout.tables.survey import Survey, added
+from farout.tables.files.stored import FileTable, LoadedTable, Piece
+from farout.tables.files.survey import Survey, added
 
 MEMORY_BYTES = 300 << 20
 """A table that takes more memory than this is read again on each pass instead of being held."""
@@ -102,7 +102,7 @@ def _check_alike(surveys: Sequence[Survey]) -> None:
 
 def _schema(
     surveys: Sequence[Survey], names: Sequence[str], readings: Mapping[str, Reading]
-) -> tuple[pa.Schema, Mapping[str, Reading]]:
+) -> tuple[pa.Schema, dict[str, Reading]]:
     """The table's columns, and the readings that they need. Declared types widen to agree."""
     first = surveys[0].source
     declared = first.schema if first.typed else pa.schema([])

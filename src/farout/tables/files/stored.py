@@ -24,8 +24,8 @@ from farout.tables.cells import (
     stray_text,
     strays,
 )
-from farout.tables.source import Edit, Source
-from farout.tables.survey import Part
+from farout.tables.files.source import Edit, Source
+from farout.tables.files.survey import Part
 from farout.tables.table import Batch, Change, Changer, MemoryTable, Stray, Table
 
 T = TypeVar("T")
@@ -106,12 +106,16 @@ class Piece:
 class FileTable(Table):
     """One or more files with the same columns. `files` has one piece for each."""
 
+    file: Any = None
+    """The `File` that was opened."""
+    spool: Any = None
+    """Keeps a copy of standard input for as long as the table lives."""
+
     def __init__(self, files: Sequence[Piece], several: bool, name: str) -> None:
         self.files, self.several, self.name = files, several, name
         self.schema = files[0].schema
         self.rows = sum(len(part) for file in files for part in file.parts)
-        self.spool: Any = None
-        """Keeps a copy of standard input for as long as the table lives."""
+        self.typed = files[0].source.typed
 
     @property
     def pieces(self) -> list[Piece]:

@@ -10,7 +10,7 @@ import pyarrow as pa
 
 from farout.core.threads import CORES
 from farout.tables.cells import is_text, is_wordy, joined
-from farout.tables.source import Source, Span, distinct, without_columns
+from farout.tables.files.source import Source, Span, distinct, without_columns
 
 BLOCK_BYTES = (64 << 20) // max(CORES, 2)
 """About how much a block takes in memory. A larger row group is read in several."""

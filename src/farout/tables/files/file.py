@@ -13,11 +13,11 @@ from pathlib import Path
 from typing import Any
 
 from farout.core.errors import FaroutError, unknown
-from farout.tables.assembly import assemble
+from farout.tables.files.assembly import assemble
+from farout.tables.files.source import Source, unpacked
+from farout.tables.files.survey import Survey
 from farout.tables.numerals import MARKS
 from farout.tables.output import extension
-from farout.tables.source import Source, unpacked
-from farout.tables.survey import Survey
 from farout.tables.table import Table
 
 _WORKBOOKS = (".xlsx", ".xlsm", ".xlsb", ".ods")
@@ -59,7 +59,7 @@ class File:
             name, found, inputs = path.name, {path: path.name}, [path]
         sources = (self._source(file.absolute(), shown, labels) for file, shown in found.items())
         table = assemble([Survey(s, labels, self.decimal) for s in sources], several, name)
-        table.paths, table.spool = [file.absolute() for file in inputs], spool
+        table.file, table.paths, table.spool = self, [file.absolute() for file in inputs], spool
         return table
 
     def _source(self, path: Path, name: str, labels: Sequence[str]) -> Source:
@@ -70,18 +70,18 @@ class File:
         if not top:
             raise FaroutError(f"{name} is empty; check that it was saved in full")
         if top.startswith(b"PAR1\x15") or kind in _PARQUET:
-            from farout.tables.parquet import Parquet
+            from farout.tables.files.parquet import Parquet
 
             return Parquet(path, name)
         if top.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or kind in _WORKBOOKS:
-            from farout.tables.workbook import Workbook
+            from farout.tables.files.workbook import Workbook
 
             return Workbook(path, name, self.sheet, self.header_row)
         if kind in (*_JSON, ".json") or re.match(rb'(?:\xef\xbb\xbf)?\s*\{\s*".*"\s*:', top):
-            from farout.tables.jsonl import JsonLines
+            from farout.tables.files.jsonl import JsonLines
 
             return JsonLines(path, name, self.encoding)
-        from farout.tables.delimited import Delimited
+        from farout.tables.files.delimited import Delimited
 
         options = (self.encoding, self.separator, self.decimal, self.header_row)
         return Delimited(path, name, *options, labels)

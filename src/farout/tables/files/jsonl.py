@@ -11,10 +11,10 @@ import pyarrow as pa
 
 from farout.core.arrays import Ints
 from farout.tables.cells import mixed
+from farout.tables.files.source import BadRecord, Edit, Span, without_columns
+from farout.tables.files.text import TextSource, last_line_end, line_spans, splice, spread
 from farout.tables.numerals import respell
 from farout.tables.output import extension, python_cells, to_json
-from farout.tables.source import BadRecord, Edit, Span, without_columns
-from farout.tables.text import TextSource, last_line_end, line_spans, splice, spread
 
 MOST_NESTING = 200
 MOST_CELLS = 20_000_000

@@ -16,8 +16,8 @@ import pyarrow as pa
 from farout.core.arrays import Bools, to_floats
 from farout.core.errors import FaroutError
 from farout.tables.cells import MIXED, is_numeric, is_text, joined, trimmed
+from farout.tables.files.source import distinct
 from farout.tables.numerals import UNIT, is_number, is_word
-from farout.tables.source import distinct
 
 Row = Sequence[str]
 

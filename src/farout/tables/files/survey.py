@@ -12,8 +12,8 @@ from farout.core.errors import FaroutError
 from farout.core.threads import threaded
 from farout.core.wording import listed
 from farout.tables.cells import Reading, Tally, decide, is_label, joined, tally
-from farout.tables.source import BadRecord, Source, Span
-from farout.tables.totals import find_totals
+from farout.tables.files.source import BadRecord, Source, Span
+from farout.tables.files.totals import find_totals
 
 
 @dataclass(frozen=True)

@@ -11,7 +11,7 @@ import numpy as np
 
 from farout.core.arrays import Ints
 from farout.core.errors import FaroutError
-from farout.tables.text import MOST_RECORD_BYTES, line_spans
+from farout.tables.files.text import MOST_RECORD_BYTES, line_spans
 
 _WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
 

@@ -13,12 +13,10 @@ import pyarrow as pa
 
 from farout.core.arrays import Bools, Ints
 from farout.core.wording import counted
-from farout.tables import dialect, layout
 from farout.tables.cells import is_label, joined
-from farout.tables.numerals import MARKS, is_number, respell
-from farout.tables.output import csv_fields, extension
-from farout.tables.source import BadRecord, Edit, Span
-from farout.tables.text import (
+from farout.tables.files import dialect, layout
+from farout.tables.files.source import BadRecord, Edit, Span
+from farout.tables.files.text import (
     MOST_RECORD_BYTES,
     TextSource,
     last_line_end,
@@ -26,6 +24,8 @@ from farout.tables.text import (
     splice,
     spread,
 )
+from farout.tables.numerals import MARKS, is_number, respell
+from farout.tables.output import csv_fields, extension
 
 _NO_SEPARATOR = "\x1f"
 _BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]

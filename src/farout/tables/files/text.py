@@ -13,8 +13,8 @@ import pyarrow as pa
 
 from farout.core.arrays import Ints, to_arrow
 from farout.core.errors import FaroutError
+from farout.tables.files.source import Source, Span, unpacked
 from farout.tables.output import contents
-from farout.tables.source import Source, Span, unpacked
 
 BLOCK_BYTES = 4 << 20
 MOST_RECORD_BYTES = 32 << 20
