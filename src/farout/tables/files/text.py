@@ -31,7 +31,7 @@ class TextSource(Source):
         super().__init__(path, name)
         self.encoding = encoding and _codec(encoding)
         self.detected = not encoding
-        self.seekable = False
+        self.packed = False
 
     @abstractmethod
     def cut(self, data: bytes) -> int:
@@ -41,8 +41,8 @@ class TextSource(Source):
         """The whole file as UTF-8, with its byte-order mark if it has one."""
         decoder = None
         with unpacked(self.path, self.name) as (stream, file):
-            self.seekable = stream is file
-            while data := stream.read(_to_line_end(file, size) if self.seekable else size):
+            self.packed = stream is not file
+            while data := stream.read(size if self.packed else _to_line_end(file, size)):
                 self.check_expansion(file.tell(), stream.tell())
                 self.scanned = file.tell() / max(os.fstat(file.fileno()).st_size, 1)
                 # ASCII reads the same in UTF-8 and Windows-1252, so the first accent decides.
@@ -52,7 +52,6 @@ class TextSource(Source):
                 if self.encoding in ("utf-16", "utf-32"):
                     self.encoding += "-be" if data.startswith((b"\xfe", b"\0")) else "-le"
                 if self.encoding and self.encoding != "utf-8":
-                    self.seekable = False
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     try:
                         data = decoder.decode(data, len(data) < size).encode()
@@ -109,7 +108,7 @@ class TextSource(Source):
         )
 
     def fetch(self, spans: Sequence[Span], columns: Sequence[str] | None) -> Iterator[Any]:
-        if not self.seekable:
+        if not self.stands_alone(spans[0]):
             yield from super().fetch(spans, columns)
             return
         with unpacked(self.path, self.name) as (_, file):
@@ -118,7 +117,7 @@ class TextSource(Source):
                 yield file.read(size)
 
     def stands_alone(self, span: Span) -> bool:
-        return self.seekable
+        return not self.packed and self.encoding in (None, "utf-8")
 
     def write_text(self, sink: BinaryIO, above: bytes, body: Iterable[Any], below: bytes) -> None:
         """Write UTF-8 pieces in the file's own encoding."""

@@ -1,0 +1,148 @@
+"""The same grids, saved as CSV and as Excel."""
+
+import csv
+import io
+
+import numpy as np
+import openpyxl
+import pytest
+
+from farout.tables.files import read
+
+HEADER = "name,site,x,y\n"
+BODY = "Ann,A,1.5,10\nBob,B,2.5,30\nCy,A,4,20\nDi,B,3.25,50\nEd,A,7,40\n"
+CLEAN = {
+    "name": ["Ann", "Bob", "Cy", "Di", "Ed"],
+    "site": list("ABABA"),
+    "x": [1.5, 2.5, 4, 3.25, 7],
+    "y": [10, 30, 20, 50, 40],
+}
+
+
+@pytest.fixture(params=["csv", "xlsx"])
+def grid(request, saved, tmp_path):
+    def as_workbook(text, **options):
+        book = openpyxl.Workbook()
+        for row in csv.reader(io.StringIO(text)):
+            book.active.append(
+                [float(c) if c.replace(".", "").isdigit() else c or None for c in row]
+            )
+        book.save(tmp_path / "data.xlsx")
+        return read(tmp_path / "data.xlsx", **options).open()
+
+    return saved if request.param == "csv" else as_workbook
+
+
+@pytest.mark.parametrize(
+    "above",
+    [
+        "Clinic report\n",
+        "Clinic report,,,\n,,,\n",
+        "Report 2024\nExported 3 Jan, by admin\n\n",
+        "Instrument,X200\nRun,12\nRate,0.5\n",
+        "# Exported: 2024-01-02\n# Rows: 5\n",
+        "Who,,Measures,\n",
+        "Who,Who,Measures,Measures\n",
+        "2024\n\n",
+    ],
+)
+def test_titles_are_left_out_and_named(grid, above):
+    table = grid(above + HEADER + BODY)
+    assert table.whole.to_pydict() == CLEAN
+    assert "--header-row" in table.notes[0]
+    assert table.locate(np.array([0]))["line"].to_pylist() == [above.count("\n") + 2]
+
+
+@pytest.mark.parametrize("units", [",,cm,kg", ",,(mg/dL),%", "text,text,°C,furlongs", ",,-,-"])
+def test_a_units_row_is_left_out_and_named(grid, units):
+    table = grid(f"{HEADER}{units}\n{BODY}")
+    assert table.whole.to_pydict() == CLEAN and "Line 2" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    "below",
+    [
+        "Total,,18.25,150",
+        "TOTAL:,,999,999",
+        "Grand total,All,18.25,150",
+        ",Total,18.25,150",
+        "Total sales,,18,150",
+        "Total,,,",
+        ",,18.25,150",
+        "Yhteensä,x,18.25,150",
+        "Average,,3.65,30\nSD,,2.1,15.8",
+        "Source: our own survey",
+        "These figures are provisional and may change,,,",
+        "\nChecked by Ann\nRows:,5",
+        "Total,,18.25,150" + "\n,,," * 100,
+    ],
+    ids=lambda below: below[:20],
+)
+def test_totals_and_notes_are_left_out_and_named(grid, below):
+    table = grid(f"{HEADER}{BODY}{below}\n")
+    assert table.whole.to_pydict() == CLEAN
+    assert any("left out" in note for note in table.notes)
+
+
+def test_subtotals_are_left_out_and_later_rows_keep_their_lines(grid):
+    lines = BODY.splitlines(keepends=True)
+    table = grid("".join([HEADER, *lines[:2], "Subtotal,,4,40\n", *lines[2:], "Sum,,14.25,110\n"]))
+    assert table.whole.to_pydict() == CLEAN
+    assert table.locate(np.array([2]))["line"].to_pylist() == [5]
+
+
+@pytest.mark.parametrize(
+    "row",
+    ["Total,B,3,25", "Total Recall,B,3,25", "Max,B,3,25", "Flo,,,", "Flo,B,n.d.,n.d.", ",,NA,"],
+)
+@pytest.mark.parametrize("place", ["first", "last"])
+def test_rows_that_only_look_odd_are_rows(grid, row, place):
+    table = grid(HEADER + (f"{row}\n{BODY}" if place == "first" else f"{BODY}{row}\n"))
+    assert table.whole.num_rows == 6 and table.schema.names == list(CLEAN) and not table.notes
+
+
+def test_a_last_value_that_is_the_sum_by_chance_is_a_row(grid):
+    assert grid("x\n1\n2\n3\n4\n10\n").whole.num_rows == 5
+
+
+def test_empty_rows_and_columns_do_not_count(grid):
+    lines = [f",{line}," for line in (HEADER + BODY).splitlines()]
+    table = grid("\n".join(["", *lines[:3], "", ",,,,,", *lines[3:], "", ""]))
+    assert table.whole.to_pydict() == CLEAN
+    assert table.locate(np.array([4, 1, 2]))["line"].to_pylist() == [9, 4, 7]
+
+
+def test_an_empty_line_in_a_single_column_is_a_blank(grid):
+    assert grid("x\n\n1\n\n3\n\n\n").whole["x"].to_pylist() == [None, 1, None, 3]
+
+
+@pytest.mark.parametrize(
+    ("header", "names"),
+    [
+        ("x,x,x", ["x", "x (2)", "x (3)"]),
+        (",a,", ["column 1", "a", "column 3"]),
+        ("land,2019,2020", ["land", "2019", "2020"]),
+        ("Sample,0.1,10", ["Sample", "0.1", "10"]),
+        (",0,1", ["column 1", "0", "1"]),
+        ('k,"mass\n(g)", b ', ["k", "mass (g)", "b"]),
+    ],
+)
+def test_odd_headers_are_headers(grid, header, names):
+    table = grid(f"{header}\na,1.5,7\nb,2.5,9\nc,3.5,8\n")
+    assert table.schema.names == names and table.whole.num_rows == 3
+
+
+@pytest.mark.parametrize("first", ["a,1,2", "a,NA,2", "a,<1,2", "a,2019,5"])
+def test_a_first_row_of_data_is_no_header(grid, first):
+    table = grid(f"{first}\nb,2,9\nc,3,8\n")
+    assert table.whole.num_rows == 3 and "--header-row" in table.notes[0]
+
+
+def test_details_as_wide_as_the_table_are_left_out(grid):
+    table = grid("Instrument,X200\nRun,12\n\nname,x\na,1\nb,5\nc,3\n")
+    assert table.whole.to_pydict() == {"name": ["a", "b", "c"], "x": [1, 5, 3]}
+
+
+def test_the_header_row_can_be_given(grid):
+    assert grid("a,b\n7,9\n1,2\n3,5\n", header_row=2).schema.names == ["7", "9"]
+    assert grid("land,2019,2020\na,1,2\n", header_row=0).whole.num_rows == 2
