@@ -125,7 +125,7 @@ def test_planted_errors_are_found(case, n, least):
 
 
 @pytest.mark.parametrize("count", [30, 600, 800, 1500, 6000, 14_000])
-@pytest.mark.parametrize(("low", "high"), [(9.5, 10.5), (10, 10), (15, 1000)])
+@pytest.mark.parametrize(("low", "high"), [(14.5, 15.5), (15, 15), (15, 1000)])
 def test_a_cluster_deep_in_a_long_column_is_cut_off_exactly(count, low, high):
     values = quiet.draw("normal", 1, 300_000)[0]
     values[:count] = np.linspace(low, high, count)

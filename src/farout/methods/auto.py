@@ -70,7 +70,10 @@ class Auto(ColumnMethod):
         return Fences(low, high, (median, median), (median - low, high - median), stats)
 
     def for_batch(self, stats: Stats, count: Ints, new: Ints, tests: int) -> tuple[Floats, Floats]:
-        """About `new / count` fresh values pass the old extreme, and each may leave a gap."""
+        """About `new / count` fresh values pass the old extreme, and each may leave a gap.
+
+        The 2.5 is a margin for heavy tails, which the promise for a batch covers too.
+        """
         tail = np.array([_ends(stats[f"{name}_low"], stats[f"{name}_high"]) for name in _TAIL])
         body = Body(
             hinge=_ends(stats["q1"], stats["q3"]),
@@ -79,7 +82,7 @@ class Auto(ColumnMethod):
             far_end=-opposite(tail[0]),
             step=np.tile(np.where(stats["step"] > 0, stats["step"], np.inf), 2),
         )
-        alpha = np.minimum(self.alpha * count / (2.5 * np.maximum(new, 1) * tests), self.alpha)
+        alpha = self.alpha * np.minimum(count / (2.5 * np.maximum(new, 1) * tests), 10)
         return _sides(fresh_fences(tail, np.tile(count, 2), body, np.tile(alpha, 2)))
 
     def reasons(self, found: Found) -> pa.Array:

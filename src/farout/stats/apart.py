@@ -12,7 +12,7 @@ from farout.stats.ends import Ends, opposite
 from farout.stats.fences import Body, fences, least_gap
 from farout.stats.quantiles import places
 from farout.stats.summary import Summary
-from farout.stats.tails import LONGEST, USUAL, tail_depths
+from farout.stats.tails import LONGEST, damped, tail_depths
 
 _AHEAD = LONGEST + 100  # depths asked for ahead of need, if the entries are few
 
@@ -44,7 +44,7 @@ class _Survey:
 
 def split(column: Summary, alpha: float) -> Split:
     """Split each entry so that one of everyday shape loses a value at most `alpha` of the time."""
-    alpha = min(alpha, USUAL * (alpha / USUAL) ** 0.6)  # above that, false alarms outrun alpha
+    alpha = float(damped(alpha))
     ends = Ends(column)
     seen = _survey(ends)
     extreme = seen.rungs[0]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.core.arrays import Floats, Ints
-from farout.stats.tails import USUAL, reach
+from farout.stats.tails import USUAL, damped, reach
 
 
 @dataclass(frozen=True)
@@ -46,7 +46,7 @@ def fences(
 
 def fresh_fences(tail: Floats, count: Ints, body: Body, alpha: Floats) -> Floats:
     """`fences` for values yet to come, which asks far more of a tail than one gap does."""
-    last = tail[0]
+    last, alpha = tail[0], damped(alpha)
     # A bell's tail looks lighter than it is while the peak is near. A one-sided shape's does not.
     drift = np.fmin(2 * (body.median - body.far_end) / (last - body.median), 1)
     # A few levels, as in ratings, show little of a tail's shape, but a heavy one would have more.

@@ -47,6 +47,11 @@ def tail_depths(count: Ints) -> Ints:
     return _DEPTHS.take(tail_length(count), axis=1)
 
 
+def damped(alpha: Floats | float) -> Floats:
+    """The alpha to work with. Above the usual one, false alarms would grow faster than alpha."""
+    return np.minimum(alpha, USUAL * (alpha / USUAL) ** 0.6)
+
+
 def reach(tail: Floats, count: Ints, step: Floats, alpha: Floats, drift: Floats | None) -> Floats:
     """The widest gap after each `tail`'s first value that some likely shape explains.
 
