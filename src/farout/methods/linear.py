@@ -14,6 +14,7 @@ from farout.core.steps import Grid, Step
 from farout.core.threads import threaded
 from farout.core.wording import choose, counted, listed, number, sentences
 from farout.methods.row import Rows, Verdict
+from farout.stats.products import mapped
 from farout.stats.triangle import as_typed, independent, joined, precision, triangle
 
 MOST_LEVELS = 300
@@ -184,8 +185,8 @@ class Plane:
 
         def block(run: slice) -> None:
             with np.errstate(all="ignore"):
-                mapped = weights @ self.design.matrix(rows.take(run))
-                residual, leverage = mapped[-1], np.einsum("ij,ij->j", mapped[:-1], mapped[:-1])
+                solved = mapped(weights, self.design.matrix(rows.take(run)))
+                residual, leverage = solved[-1], np.einsum("ij,ij->j", solved[:-1], solved[:-1])
                 plain = {"fitted": rows.values[run, -1] - residual, "residual": residual}
                 for name, values in (plain | diagnose(residual, leverage)).items():
                     found[name][run] = values

@@ -80,7 +80,7 @@ def _spread(errors: Floats, roots: Floats, scale: float, df: int) -> float:
     """
     weights = roots**2
     influence, slope = weights * errors / scale, np.mean(roots * (5 * roots - 4))
-    return float(scale * np.sqrt(influence @ influence / df * weights.mean()) / slope)
+    return float(scale * np.sqrt(np.sum(influence**2) / df * weights.mean()) / slope)
 
 
 class RobustFit(Model):

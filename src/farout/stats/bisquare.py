@@ -12,6 +12,7 @@ import numpy as np
 
 from farout.core.arrays import Floats, Ints
 from farout.core.threads import threaded
+from farout.stats.products import crossed, mapped
 from farout.stats.triangle import ROUNDING, triangle
 
 BREAKDOWN = 1.54764
@@ -30,7 +31,7 @@ def closeness(residuals: Floats, reach: Floats | float) -> Floats:
 
 
 def residuals(matrix: Floats, slopes: Floats) -> Floats:
-    return matrix[-1] - slopes @ matrix[:-1]
+    return matrix[-1] - mapped(slopes, matrix[:-1])
 
 
 def m_scale(errors: Floats, terms: int, floor: Floats, rounds: int = 100) -> Floats:
@@ -77,8 +78,13 @@ def weighted(terms: Floats, errors: Floats, roots: Floats) -> Floats:
         np.multiply(errors[run], roots[run], out=part[:, -1])
         return part
 
+    @np.errstate(all="ignore")
+    def gram(at: int) -> Floats:
+        part = block(at)
+        return crossed(part, part)
+
     with np.errstate(all="ignore"), suppress(np.linalg.LinAlgError):
-        products = np.sum([part @ part.mT for part in map(block, starts)], axis=0)
+        products = np.sum(list(threaded(gram, starts)), axis=0)
         products[:, -1, -1] *= 2  # no use is made of it, and an exact fit would be singular
         factor = np.linalg.cholesky(products, upper=True)
         pivots, squares = (np.linalg.diagonal(x) for x in (factor, products))

@@ -9,8 +9,9 @@ import numpy as np
 
 from farout.core.arrays import Floats, Ints
 from farout.core.threads import threaded
+from farout.stats.products import crossed, mapped
 
-_BLOCK = 100_000  # cells
+_BLOCK = 200_000  # cells
 _WORK = 3e6  # distances in one round of all the starts
 
 
@@ -42,7 +43,7 @@ def nearest(squares: Floats) -> tuple[Ints, Floats]:
 def _assign(points: Floats, centres: Floats) -> tuple[Ints, Floats]:
     """Each point's nearest centre and squared distance, by a matrix product where that is safe."""
     lengths = np.einsum("ij,ij->j", points, points)
-    squares = (-2 * centres) @ points
+    squares = mapped(-2 * centres, points)
     squares += np.einsum("sij,sij->si", centres, centres)[..., None]
     label, least = nearest(squares)
     least += lengths
@@ -74,7 +75,7 @@ def _round(points: Floats, weights: Floats, centres: Floats) -> tuple[Floats, Fl
         part, weight = run
         label, least = _assign(part, centres)
         members = (label[:, None] == np.arange(k)[:, None]) * weight
-        return members @ part.T, members.sum(axis=2, keepdims=True), least @ weight
+        return crossed(members, part), members.sum(axis=2, keepdims=True), (least * weight).sum(1)
 
     parts = threaded(block, list(zip(runs(points, width), runs(weights, width), strict=True)))
     sums, sizes, inertia = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
@@ -138,4 +139,5 @@ def cluster(points: Floats, k: int, rng: np.random.Generator) -> Floats:
     centres = _settle(some, weights, _seeds(some, weights, k, starts, rng), 1e-4)
     if count > 20 * size:
         centres = _settle(*_coreset(points, squares, 10 * size, rng), centres[:3], 1e-5)
-    return _settle(points, ones, centres[:1], 0 if some is points else 3e-6)[0]
+    gain = 0 if some is points else min(1e-11 * count, 1e-5)  # finer where rounds are cheap
+    return _settle(points, ones, centres[:1], gain)[0]
