@@ -4,13 +4,12 @@ An axis is linear over the bulk of the values. If others lie so far out that the
 shrink to a sliver, they get a shaded margin in which distance is logarithmic.
 """
 
-from collections.abc import Sequence
 from functools import partial
 from typing import Any
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.ticker import FixedLocator, FuncFormatter, MaxNLocator, NullLocator
+from matplotlib.ticker import FixedLocator, FuncFormatter, Locator, MaxNLocator, NullLocator
 from numpy.typing import ArrayLike
 
 from farout.core.arrays import Floats
@@ -18,21 +17,41 @@ from farout.core.wording import number
 from farout.render.pictures.style import WASH
 
 FARTHEST = 1e300  # Matplotlib overflows on an axis that goes further
+_ROUNDING = 1e-13
 _FAR = 2.5  # widths of the bulk, beyond which a margin opens
 _MARGIN = 0.3  # its width, in widths of the rest
 
 
-def bulk(values: Floats) -> tuple[float, float]:
-    """The extremes of the values that lie within two widths of their middle 80%."""
+def bulk(values: Floats, share: float = 0.1) -> tuple[float, float]:
+    """The extremes of the values within two widths of their middle, less `share` at each end."""
     values = _finite(values)
     if not len(values):
         return np.nan, np.nan
     ordered = np.sort(values[:: 1 + len(values) // 20_000])
-    tail = -(-len(ordered) // 10) if len(ordered) > 3 else 0
+    tail = int(np.ceil(max(share * len(ordered), min(len(ordered) / 10, 10)))) * (len(ordered) > 3)
     low, high = ordered[[tail, -1 - tail]]
     if low < high:
         values = values[(values >= 3 * low - 2 * high) & (values <= 3 * high - 2 * low)]
     return values.min(), values.max()
+
+
+def linear_range(
+    values: Floats, marked: ArrayLike, limits: ArrayLike, core: ArrayLike
+) -> tuple[float, float]:
+    """The `core`, with whichever values and `limits` lie near enough, and some padding."""
+    ends, core, limits = _ends(values, marked), _finite(core), _finite(limits)
+    low, high = (core if len(core) else ends if len(ends) else np.zeros(1))[[0, -1]]
+    least, most = ends.min(initial=low), ends.max(initial=high)
+    if high - low <= _ROUNDING * abs(high):
+        low, high = least, most
+    width = high - low
+    low = least if low - least <= _FAR * width else low
+    high = most if most - high <= _FAR * width else high
+    near = limits[np.abs(limits - low / 2 - high / 2) <= 1.1 * (high - low)]
+    low, high = near.min(initial=low), near.max(initial=high)
+    flat = high - low <= max(_ROUNDING * abs(high), 1 / FARTHEST)
+    pad = (abs(high) / 10 if abs(high) > 1e-250 else 1) if flat else 0.06 * (high - low)
+    return low - pad, high + pad
 
 
 def frame(
@@ -41,44 +60,41 @@ def frame(
     values: Floats,
     marked: ArrayLike = (),
     limits: ArrayLike = (),
-    core: Sequence[float] | None = None,
-) -> tuple[float, float]:
-    """Fit axis "x" or "y" to `values`, `marked` values and any `limits` near enough to matter.
-
-    Returns the linear range, which holds the `core`: by default, the bulk of the values.
-    """
-    values, marked, limits = _finite(values), _finite(marked), _finite(limits)
-    ends = _finite(
-        [end(some) for some in (values, marked) if len(some) for end in (np.min, np.max)]
-    )
-    core = _finite(bulk(values) if core is None else core)
-    low, high = (core if len(core) else ends if len(ends) else np.zeros(1))[[0, -1]]
+    core: ArrayLike | None = None,
+) -> None:
+    """Fit axis "x" or "y" to the values. Its `core` stays linear: by default, nearly all."""
+    low, high = linear_range(values, marked, limits, bulk(values, 0.005) if core is None else core)
+    ends = _ends(values, marked)
     least, most = ends.min(initial=low), ends.max(initial=high)
-    if high - low <= 1e-13 * abs(high):
-        low, high = least, most
-    width = high - low
-    near = limits[(limits >= low - width) & (limits <= high + width)]
-    low = near.min(initial=least if low - least <= _FAR * width else low)
-    high = near.max(initial=most if most - high <= _FAR * width else high)
-    pad = 0.06 * (high - low) if high - low > 1e-13 * abs(high) else abs(high) / 10 or 1
-    low, high = low - pad, high + pad
-    axis: Any = getattr(ax, f"{name}axis")
-    longest = max(len(_tick(x, pad)) for x in MaxNLocator(6).tick_values(low, high))
-    locator = MaxNLocator(min(6, 36 // (longest + 1)) if name == "x" else 6, steps=[1, 2, 5, 10])
-    if least < low or most > high:
-        ticks = [x for x in locator.tick_values(low, high) if low <= x <= high]
+    if far := [end for end in (least, most) if not low <= end <= high]:
         _squeeze(ax, name, low, high, least, most)
-        axis.set_major_locator(
-            FixedLocator([least] * int(least < low) + ticks + [most] * int(most > high))
-        )
-        axis.set_minor_locator(NullLocator())
     else:
         ax.set(**{f"{name}lim": (low, high)})
-        axis.set_major_locator(locator)
-    axis.set_major_formatter(
-        FuncFormatter(lambda x, _: _tick(x, pad if low <= x <= high else np.inf))
-    )
-    return low, high
+    _ticks(getattr(ax, f"{name}axis"), low, high, far)
+
+
+def _ends(*arrays: ArrayLike) -> Floats:
+    return np.array([end(x) for x in map(_finite, arrays) if len(x) for end in (np.min, np.max)])
+
+
+def _ticks(axis: Any, low: float, high: float, far: list[float]) -> None:
+    """Round ticks over the linear range, and one at each `far` end, as many as have room."""
+
+    def spell(x: float, _: Any = None) -> str:
+        return _tick(x, (high - low) / 20 if low <= x <= high else np.inf)
+
+    letters = max(len(spell(x)) for x in [*MaxNLocator(8).tick_values(low, high)[1:-1], *far])
+    room = max((letters + 2) / 48 if axis.axis_name == "x" else 0, 1 / 8) * (1 + _MARGIN * len(far))
+    locator: Locator = MaxNLocator(max(int(1 / room), 2), steps=[1, 2, 5, 10])
+    if far:
+        clear = (high - low) * max(room - 0.7 * _MARGIN, 0)
+        ticks = np.asarray(locator.tick_values(low, high))
+        locator = FixedLocator(
+            sorted([*ticks[(ticks >= low + clear) & (ticks <= high - clear)], *far])
+        )
+    axis.set_major_locator(locator)
+    axis.set_minor_locator(NullLocator())
+    axis.set_major_formatter(FuncFormatter(spell))
 
 
 def _squeeze(ax: Axes, name: str, low: float, high: float, least: float, most: float) -> None:

@@ -1,6 +1,7 @@
 """Box plots, drawn from the fit's own quartiles and fences."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 from matplotlib.patches import Rectangle
@@ -25,27 +26,32 @@ from farout.render.text import clipped
 
 MOST_COLUMNS = 12
 MOST_GROUPS = 12
+_WHISKER: dict[str, Any] = {"color": BLUE, "lw": 1.1, "marker": "|", "ms": 7, "markevery": [1]}
 _HALF = 0.17  # of a box's thickness, where boxes are 1 apart
 
 
 def plots(scene: Scene) -> tuple[list[Plot], list[int]]:
-    if scene.groups.by:
-        columns = scene.chosen_columns(4 if len(scene.groups) > 4 else 6)
-        most = MOST_GROUPS * (2 if len(columns) == 1 else 1)
-        sets = [scene.chosen_entries(most, column) for column in columns]
-    else:
-        sets = _alike(scene, scene.chosen_columns(MOST_COLUMNS))
-    return [plot(scene, entries) for entries in sets], [e for entries in sets for e in entries]
+    chosen = sets(scene)
+    return [plot(scene, entries) for entries in chosen], [e for own in chosen for e in own]
 
 
-def plot(scene: Scene, entries: list[int]) -> Plot:
+def sets(scene: Scene) -> list[list[int]]:
+    """The entries to draw on each axis."""
+    if not scene.groups.by:
+        return _alike(scene, scene.chosen_columns(MOST_COLUMNS))
+    columns = scene.chosen_columns(4 if len(scene.groups) > 4 else 6)
+    most = MOST_GROUPS * (2 if len(columns) == 1 else 1)
+    return [scene.chosen_entries(most, column) for column in columns]
+
+
+def plot(scene: Scene, entries: list[int], titled: bool = True) -> Plot:
     about = f"Box plot of {listed(dict.fromkeys(map(scene.column, entries)))}"
     height = 0.6 + len(entries) * (0.95 if len(entries) < 3 else 0.6 if len(entries) < 7 else 0.4)
-    return Plot(partial(_paint, entries), about, scene.sample_note(), height, wide=True)
+    return Plot(partial(_paint, entries, titled), about, scene.sample_note(), height, wide=True)
 
 
 def _alike(scene: Scene, entries: list[int]) -> list[list[int]]:
-    """Runs of columns that can share an axis, each box taking a fair part of it."""
+    """Columns share an axis if each box takes a fair part of it, unless many axes remain."""
     runs: list[list[int]] = []
     for entry in entries:
         together = [*runs[-1], entry] if runs else []
@@ -54,10 +60,10 @@ def _alike(scene: Scene, entries: list[int]) -> list[list[int]]:
             runs[-1] = together
         else:
             runs.append([entry])
-    return runs
+    return runs if len(runs) < 4 else [[entry] for entry in entries]
 
 
-def _paint(entries: list[int], sheet: Sheet) -> None:
+def _paint(entries: list[int], titled: bool, sheet: Sheet) -> None:
     scene, ax = sheet.scene, sheet.ax
     parts = [scene.split(entry) for entry in entries]
     ends = np.array([scene.whiskers(entry) for entry in entries])
@@ -69,13 +75,13 @@ def _paint(entries: list[int], sheet: Sheet) -> None:
         limits=np.concatenate([scene.limits(entry) for entry in entries]),
         core=[np.fmin.reduce(spans[:, 0]), np.fmax.reduce(spans[:, 1])],
     )
-    _name_rows(sheet, entries)
-    named = max(2 * MOST_NAMED // (1 + len(entries)), 2)
+    _name_rows(sheet, entries, titled)
+    named = max(MOST_NAMED // max(sum(bool(len(part[2])) for part in parts), 1), 1)
     for y, (entry, (rest, _, flagged)) in enumerate(zip(entries, parts, strict=True)):
         _box(sheet, entry, y, ends[y], rest)
         sheet.marks(flagged.position, flagged.value, y, FLAGGED, named=named)
     for y, (entry, (_, near, flagged)) in enumerate(zip(entries, parts, strict=True)):
-        few = min(named, 1 if len(flagged) or len(near) > 6 else 6)
+        few = 6 if len(entries) < 4 and not len(flagged) else 1
         sheet.marks(near.position, near.value, y, BORDERLINE, named=few)
         for limit in sheet.visible("x", scene.limits(entry)):
             sheet.line([limit, limit], [y - 1.3 * _HALF, y + 1.3 * _HALF], LIMIT)
@@ -83,7 +89,7 @@ def _paint(entries: list[int], sheet: Sheet) -> None:
                 sheet.labels.add(number(limit, apart=np.ptp(ends[y])), limit, y + _HALF, MUTED)
 
 
-def _name_rows(sheet: Sheet, entries: list[int]) -> None:
+def _name_rows(sheet: Sheet, entries: list[int], titled: bool) -> None:
     scene, ax = sheet.scene, sheet.ax
     column, title = clipped(scene.column(entries[0]), 40), ""
     if scene.groups.by:
@@ -94,7 +100,7 @@ def _name_rows(sheet: Sheet, entries: list[int]) -> None:
         names = [scene.column(entry) for entry in entries]
     else:
         names, title = [], column
-    sheet.dress(title, "", "")
+    sheet.dress(title * titled, "", "")
     names = [clipped(name, 20) for name in names]
     ax.set_yticks(range(len(names)), names, **lettering("".join(names), 9))
     ax.set_ylim(len(entries) - 0.5, -0.5)
@@ -108,13 +114,11 @@ def _box(sheet: Sheet, entry: int, y: int, ends: np.ndarray, rest: Cells) -> Non
     if not np.resize(scene.analysis.checked, scene.interest.size)[entry] or np.isnan(median):
         sheet.dots(rest.value, y, UNCHECKED)
         return
-    line = {"color": BLUE, "lw": 1.1}
+
     ax.add_patch(Rectangle((q1, y - _HALF), q3 - q1, 2 * _HALF, fc=PALE_BLUE, ec=BLUE, lw=1.1))
     ax.plot([median] * 2, [y - _HALF, y + _HALF], color=INK, lw=1.8, solid_capstyle="butt")
     for hinge, end in ((q1, np.fmin(ends[0], q1)), (q3, np.fmax(ends[1], q3))):
-        ax.plot(
-            [hinge, end], [y, y], **line, marker="|", ms=7, mew=1.1, markevery=[1], gid="whisker"
-        )
+        ax.plot([hinge, end], [y, y], **_WHISKER)
         sheet.labels.avoid(np.linspace(hinge, end, 20), y)
     for edge in (y - _HALF, y, y + _HALF):
         sheet.labels.avoid(np.linspace(q1, q3, 20), edge)

@@ -10,15 +10,15 @@ from farout.methods.scaling import WILD, sample
 from farout.render.pictures.judged import Judged, entries_of, fitted_groups
 from farout.render.pictures.marks import Plot, Sheet
 from farout.render.pictures.scene import Scene
-from farout.render.pictures.style import CLUSTERS, INK, PASSED
+from farout.render.pictures.style import CENTRE, CLUSTERS, PASSED
 from farout.render.text import clipped
 
 MOST_GROUPS = 6
 MOST_NUMBERED = 12
 
 
-def plots(scene: Scene) -> tuple[list[Plot], list[int]]:
-    groups = fitted_groups(scene, MOST_GROUPS)
+def plots(scene: Scene, most: int = MOST_GROUPS) -> tuple[list[Plot], list[int]]:
+    groups = fitted_groups(scene, most)
     fits = [Judged.of(scene, group) for group in groups]
     made = [Plot(partial(_paint, fit), "The rows by cluster", fit.note, 3.8) for fit in fits]
     return made, entries_of(scene, groups)
@@ -34,9 +34,8 @@ def _paint(fit: Judged, sheet: Sheet) -> None:
         label = f"cluster {j + 1}" if len(centres) <= len(CLUSTERS) else "_"
         sheet.dots(x[own], y[own], PASSED | {"color": CLUSTERS[j % len(CLUSTERS)], "label": label})
     fit.mark(sheet, x, y)
-    cross = {"marker": "X", "s": 70, "fc": INK, "ec": "white", "lw": 0.8, "zorder": 4}
-    sheet.ax.scatter(*centres.T, **cross, label="centre")
-    sheet.labels.avoid(*centres.T, strictly=True)
+    sheet.ax.scatter(centres[:, 0], centres[:, 1], **CENTRE)
+    sheet.labels.avoid(centres[:, 0], centres[:, 1], strictly=True)
     if len(CLUSTERS) < len(centres) <= MOST_NUMBERED:  # the colours repeat
         for j, centre in enumerate(centres):
             sheet.labels.add(str(j + 1), *centre)

@@ -1,6 +1,7 @@
 """The four plots of R's `plot(lm(...))`."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from farout.render.pictures.scene import Scene
 from farout.render.pictures.style import FIT, LIMIT, MUTED, RULE
 
 EXTREMES = 3  # rows that are named even if they passed
-_GUIDE = {"color": RULE, "lw": 1, "zorder": 0.5}
+_GUIDE: dict[str, Any] = {"color": RULE, "lw": 1, "zorder": 0.5}
 _STANDARD = "standardized residual"
 
 
@@ -105,6 +106,6 @@ def _contours(sheet: Sheet, terms: int) -> None:
         for sign in (1, -1):
             y = sign * np.sqrt(distance * terms * (1 - along) / along)
             seen = np.flatnonzero((y > low) & (y < high))
-            sheet.ax.plot(along, y, **LIMIT | {"label": "Cook's distance" if len(seen) else "_"})
+            sheet.line(along, y, LIMIT | {"label": "Cook's distance" if len(seen) else "_"})
             if len(seen) > 1:
                 sheet.labels.add(f"{distance:g}", along[seen[-2]], y[seen[-2]], MUTED)

@@ -17,7 +17,7 @@ from matplotlib.text import Text
 from farout.core.errors import FaroutError
 from farout.render.pictures.marks import Plot, Sheet
 from farout.render.pictures.scene import Scene
-from farout.render.pictures.style import MUTED, RULE, SMALL, font_for, lettering
+from farout.render.pictures.style import MUTED, SMALL, font_for, lettering
 from farout.render.text import harmless
 
 COLUMN = 5.2  # inches: a page's column, at which the lettering is still legible on a phone
@@ -56,15 +56,16 @@ def compose(
     heights = [max(p.height for p in plots[row * columns :][:columns]) for row in range(rows)]
     if title and len(plots) == 1:
         heights = [heights[0] * 1.2]
-    figure = Picture((width, sum(heights) + 0.3), layout="constrained", facecolor="white")
+    figure = Picture((width, sum(heights) + 0.3), facecolor="white")
+    figure.set_layout_engine("constrained", w_pad=0.1, h_pad=0.06)
     FigureCanvasAgg(figure)
     cells = figure.add_gridspec(rows, columns, height_ratios=np.array(heights) - 0.5, hspace=0.04)
     axes = [figure.add_subplot(cells[i], facecolor="white") for i in range(len(plots))]
     _paint(scene, plots, axes)
     note = _wrapped(_notes(plots, notes), width, SMALL)
-    _key(figure, axes, note, int(width / 1.25), loc="outside lower left", frameon=False)
-    if title := _wrapped(title, width, 13):
-        figure.suptitle(title, x=0.08 / width, ha="left", weight="bold", **lettering(title, 11))
+    _key(figure, axes, note, width, loc="outside lower left", frameon=False)
+    if title := _wrapped(title, width, 12.5):
+        figure.suptitle(title, x=0.1 / width, ha="left", weight="bold", **lettering(title, 11))
     lines = 0.2 * len(title.splitlines()) + 0.15 * len(note.splitlines())
     figure.set_figheight(figure.get_figheight() + lines)
     return figure
@@ -73,7 +74,9 @@ def compose(
 def embed(scene: Scene, plots: Sequence[Plot], given: Any, notes: Sequence[str]) -> Figure:
     """Draw on the caller's axes: one for each plot, or one that is divided among them."""
     axes = list(np.ravel(np.array(given, object)))
-    if not all(isinstance(ax, Axes) for ax in axes) or len(axes) < len(plots) and len(axes) != 1:
+    if not all(isinstance(ax, Axes) for ax in axes) or not (
+        len(axes) == 1 or len(axes) >= len(plots)
+    ):
         raise FaroutError(f"ax must be one Matplotlib Axes, or one for each of {len(plots)} plots")
     host = axes[0]
     if len(axes) < len(plots):
@@ -87,10 +90,8 @@ def embed(scene: Scene, plots: Sequence[Plot], given: Any, notes: Sequence[str])
     _paint(scene, plots, axes)
     width = host.bbox.width / host.figure.dpi
     note = _wrapped(_notes(plots, notes), width, SMALL)
-    place = {"loc": "lower right", "bbox_to_anchor": (1, 1), "borderaxespad": 0, "frameon": False}
-    key = _key(host, axes, note, max(int(width / 1.25), 1), **place, edgecolor=RULE)
-    if key and axes[0].get_title("left"):
-        key.borderaxespad, key.borderpad = 0, 2.2
+    place = {"loc": "best"} if host.axison else {"loc": "upper left", "bbox_to_anchor": (0, -0.1)}
+    _key(host, axes, note, width, **place, edgecolor="none", framealpha=0.6)
     return host.figure.figure
 
 
@@ -110,20 +111,21 @@ def _wrapped(text: str, inches: float, size: float) -> str:
     return textwrap.fill(harmless(text), max(int(inches * 128 / size), 20))
 
 
-def _key(host: Any, axes: Sequence[Axes], note: str, columns: int, **place: Any) -> Any:
+def _key(host: Any, axes: Sequence[Axes], note: str, inches: float, **place: Any) -> None:
     """A key to whatever is drawn, under the `note`."""
     handles: dict[str, Any] = {}
     for ax in axes:
         for handle, label in zip(*ax.get_legend_handles_labels(), strict=True):
             handles.setdefault(label, handle)
     if not handles and not note:
-        return None
+        return
     labels = sorted(handles, key=lambda label: (label != "flagged", label != "borderline"))
+    lines = int(sum(0.45 + 0.066 * len(label) for label in labels) / (inches - 0.4)) + 1
     spacing = {"handletextpad": 0.4, "columnspacing": 1.3, "handlelength": 1.5, "alignment": "left"}
     key = host.legend(
         [handles[label] for label in labels],
         labels,
-        ncols=columns,
+        ncols=max(-(-len(labels) // max(lines, 1)), 1),
         fontsize=SMALL,
         labelcolor=MUTED,
         title=note,
@@ -134,7 +136,6 @@ def _key(host: Any, axes: Sequence[Axes], note: str, columns: int, **place: Any)
     for handle in key.legend_handles:
         if isinstance(handle, PathCollection):
             handle.set(sizes=[32], urls=[None], rasterized=False)
-    return key
 
 
 def write_picture(figure: Figure, path: Any, format: str) -> None:

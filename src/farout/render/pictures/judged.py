@@ -31,7 +31,9 @@ class Judged:
     @classmethod
     def of(cls, scene: Scene, fit: int) -> Self:
         analysis = scene.analysis
-        assert isinstance(analysis, RowAnalysis) and (model := analysis.judge.models[fit])
+        assert isinstance(analysis, RowAnalysis)
+        model = analysis.judge.models[fit]
+        assert model is not None
         position, rows, verdict = analysis.judged(fit)
         note = scene.sample_note(len(position), int(analysis.checked[fit]))
         found, quantities = analysis.ranked, verdict.quantities

@@ -1,5 +1,6 @@
 """The kinds of picture, and which suits an analysis."""
 
+from collections.abc import Callable
 from typing import Any
 
 from matplotlib.figure import Figure
@@ -17,11 +18,12 @@ from farout.render.pictures import (
     series,
 )
 from farout.render.pictures.figure import compose, embed
+from farout.render.pictures.marks import Plot
 from farout.render.pictures.scene import Scene, discreet
 from farout.render.report import headline
 
 # Each gives its plots, and the entries that they cover.
-KINDS = {
+KINDS: dict[str, Callable[..., tuple[list[Plot], list[int]]]] = {
     "box": box.plots,
     "histogram": histogram.plots,
     "scatter": scatter.plots,

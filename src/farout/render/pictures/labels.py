@@ -40,6 +40,7 @@ class Labels(Artist):
             text, (x, y), (0, 0), textcoords="offset points", **lettering(text, 8, color)
         )
         label.set(ha="center", va="center", zorder=6, in_layout=False, annotation_clip=False)
+        label.set_bbox({"boxstyle": "round,pad=0.1", "fc": "white", "alpha": 0.7, "lw": 0})
         self._texts.append(label)
 
     def avoid(self, x: Any, y: Any, strictly: bool = False) -> None:
@@ -54,8 +55,10 @@ class Labels(Artist):
         marks, ink = (
             ax.transData.transform(np.vstack(p)) / point for p in (self._marks, self._ink)
         )
-        room = ax.bbox.get_points() / point + [[1, 1], [4, 2]]
+        room = ax.bbox.get_points() / point + [[1, 1], [0, 2]]
         taken, leaders = np.empty((0, 2, 2)), []
+        if key := ax.get_legend():
+            taken = key.get_window_extent(renderer).get_points()[None] / point
         for text in self._texts:
             text.set_visible(True)
             half = text.get_window_extent(renderer).size / point / 2 + 1
@@ -72,6 +75,8 @@ class Labels(Artist):
             crossing = _within(paths.reshape(-1, 2), taken, 0).any(axis=0)
             free &= ~crossing.reshape(len(paths), -1).any(axis=1)
             cost = np.arange(len(boxes)) + 9 * np.minimum(_within(ink, boxes, 2).sum(axis=1), 4)
+            others = marks[np.hypot(*(marks - anchor).T) > 2 * _RADIUS]
+            cost += 6 * _within(others, boxes, 3 * _RADIUS).any(axis=1)  # whose label would it be?
             best = np.where(free, cost, np.inf).argmin()
             text.set_visible(bool(free[best]))
             if free[best]:

@@ -11,12 +11,13 @@ from matplotlib.colors import to_rgb
 from farout.core.arrays import Floats, Ints
 from farout.render.pictures.labels import Labels
 from farout.render.pictures.scene import Scene
-from farout.render.pictures.style import INK, LIMIT, MUTED, PASSED, dress
+from farout.render.pictures.style import FLAGGED, INK, LIMIT, MUTED, PASSED, dress
 
-MOST_DOTS = 3_000
-MOST_MARKS = 400
+MOST_DOTS = 2_000
+MOST_MARKS = 100
 MOST_NAMED = 15
-_GRID = 150  # cells along each axis
+_CROWDS = {"flagged": "#ee8a3f", "borderline": "#d9b65c"}
+_CELLS = 36  # to the inch
 
 
 class Sheet:
@@ -33,25 +34,26 @@ class Sheet:
         x, y, size = np.broadcast_arrays(x, y, style["s"] if size is None else size)
         if not len(x):
             return
-        plain, many = "color" in style, len(x) > MOST_DOTS
-        if plain:
-            style = style | {"alpha": 1 if many else 0.8 if len(x) < 300 else 0.55}
-            size = size * np.interp(np.log10(len(x)), [2, 3.5], [1, 0.4])
+        many = len(x) > MOST_DOTS
+        if "color" in style:
+            style = style | {"alpha": 1 if many else 0.8 if len(x) < 300 else 0.6}
+            size = size * np.interp(np.log10(len(x)), [2, 3.5], [1, 0.45])
         if many:
-            index, crowd = self._thinned(x, y, _GRID if plain else _GRID // 2)
+            index, crowd = self._thinned(x, y)
             x, y, size = x[index], y[index], size[index]
-            if plain:
-                depth = np.log(crowd) / np.log(max(crowd.max(), 30))
-                style["color"] = _shades(style["color"], np.round(6 * depth) / 6)
+            depth = np.log(crowd) / np.log(max(crowd.max(), 100))
+            size = size * np.interp(crowd, [2, 10], [1, 1.8])  # so that a full grid has no holes
+            style = style | {"color": _shades(style["color"], np.round(6 * depth) / 6)}
         # A page holds unmarked rows as pixels only.
         raster = many or self.scene.listed is not None
-        self.ax.scatter(x, y, **style | {"s": size, "rasterized": raster})
+        self.ax.scatter(x, y, **style | {"s": size}, rasterized=raster)
         self.labels.avoid(x, y)
 
-    def _thinned(self, x: Floats, y: Floats, grid: int) -> tuple[Ints, Ints]:
+    def _thinned(self, x: Floats, y: Floats) -> tuple[Ints, Ints]:
         """One point from each occupied cell of a grid, and the cell's count; emptiest first."""
         cell = np.zeros(len(x), np.intp)
-        for axis, values in ((self.ax.xaxis, x), (self.ax.yaxis, y)):
+        grids = (np.array(self.ax.bbox.size) / self.ax.figure.dpi * _CELLS).astype(int)
+        for axis, values, grid in zip((self.ax.xaxis, self.ax.yaxis), (x, y), grids, strict=True):
             scale = axis.get_transform().transform
             first, last = scale(axis.get_view_interval())
             place = (scale(values) - first) * (grid / (last - first))
@@ -72,15 +74,17 @@ class Sheet:
         size: Any = None,
         named: int = MOST_NAMED,
     ) -> None:
-        """Rows that stand out, strangest first. An infinity goes on the edge."""
+        """Rows that stand out, strangest first. Of a crowd, only the first are drawn full size."""
         x, y, size = np.broadcast_arrays(x, y, style["s"] if size is None else size)
         known = ~(np.isnan(x) | np.isnan(y))
         positions, x, y, size = positions[known], x[known], y[known], size[known]
         infinite = np.isinf(x) | np.isinf(y)
+        # An infinity goes on the edge.
         x, y = x.clip(*sorted(self.ax.get_xlim())), y.clip(*sorted(self.ax.get_ylim()))
         listed = self.scene.listed
-        own = np.arange(len(x)) < MOST_MARKS if listed is None else np.isin(positions, listed)
-        self.dots(x[~own], y[~own], style, size[~own])
+        own = np.arange(len(x)) < (MOST_MARKS if len(x) <= MOST_MARKS else MOST_NAMED)
+        if listed is not None:
+            own |= np.isin(positions, listed)
         if own.any():
             back = np.flatnonzero(own)[::-1]  # the strangest on top
             marks = self.ax.scatter(x[back], y[back], **style | {"s": size[back]}, clip_on=False)
@@ -88,8 +92,13 @@ class Sheet:
             if listed is not None:
                 marks.set_urls([f"#{position + 1}" for position in positions[back]])
             self.labels.avoid(x[own], y[own], strictly=True)
-        named = named if len(x) <= 2 * MOST_NAMED else min(named, 5)
-        self.name(positions, x, y, named, INK if style["label"] == "flagged" else MUTED, infinite)
+        small = {"marker": style["marker"], "color": _CROWDS[style["label"]], "label": "_"}
+        self.dots(x[~own], y[~own], PASSED | small, 0.6 * size[~own])
+        if style is FLAGGED:
+            most = named if len(x) <= 2 * MOST_NAMED else min(named, 5)
+            self.name(positions, x, y, most, INK, infinite)
+        elif len(x) <= min(named, 6):  # of more, the strangest would be no different from the next
+            self.name(positions, x, y, named, MUTED)
 
     def name(
         self, positions: Ints, x: Floats, y: Floats, most: int, color: str, infinite: Any = None
@@ -111,8 +120,9 @@ class Sheet:
 
     def line(self, x: Any, y: Any, style: dict[str, Any]) -> None:
         self.ax.plot(x, y, **style)
-        steps = np.linspace(0, len(x) - 1, 60)
-        self.labels.avoid(*(np.interp(steps, np.arange(len(x)), along) for along in (x, y)))
+        if len(x):
+            steps = np.linspace(0, len(x) - 1, max(4 * len(x), 60))
+            self.labels.avoid(*(np.interp(steps, np.arange(len(x)), along) for along in (x, y)))
 
     def visible(self, name: str, values: Floats) -> Floats:
         low, high = getattr(self.ax, f"get_{name}lim")()
@@ -121,15 +131,17 @@ class Sheet:
     def limits(self, name: str, limits: Floats) -> None:
         """Dashed lines across the plot, at those limits on axis "x" or "y" that are in view."""
         for limit in self.visible(name, limits):
-            ends = [limit, limit], self.across("y" if name == "x" else "x")[[0, -1]]
-            self.line(*(ends if name == "x" else ends[::-1]), LIMIT)
+            if name == "x":
+                self.line([limit, limit], self.ax.get_ylim(), LIMIT)
+            else:
+                self.line(self.ax.get_xlim(), [limit, limit], LIMIT)
 
     def across(self, name: str, *ends: float) -> Floats:
         """Values evenly spaced on the page between two `ends`, or along the whole axis."""
         axis = getattr(self.ax, f"{name}axis")
         scale = axis.get_transform()
-        places = np.linspace(*scale.transform(np.array(ends or axis.get_view_interval())), 120)
-        return scale.inverted().transform(places)
+        first, last = scale.transform(np.array(ends or axis.get_view_interval()))
+        return scale.inverted().transform(np.linspace(first, last, 120))
 
 
 def _shades(color: str, depth: Floats) -> Floats:

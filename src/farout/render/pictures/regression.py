@@ -16,8 +16,8 @@ from farout.render.text import clipped
 MOST_GROUPS = 6
 
 
-def plots(scene: Scene) -> tuple[list[Plot], list[int]]:
-    groups, made = fitted_groups(scene, MOST_GROUPS), []
+def plots(scene: Scene, most: int = MOST_GROUPS) -> tuple[list[Plot], list[int]]:
+    groups, made = fitted_groups(scene, most), []
     for group in groups:
         fit, about = Judged.of(scene, group), f"Regression of {scene.analysis.title(group)}"
         made.append(
@@ -52,4 +52,4 @@ def _areas(residual: Floats, passed: np.ndarray) -> Floats:
     """In step with the residual up to the largest that passed, then growing ever more slowly."""
     ratio = residual / (residual[passed].max(initial=0) or residual.max() or 1)
     ratio = np.where(ratio > 1, 2 - ratio**-1.0, ratio)
-    return 6 + np.interp(np.log10(len(ratio)), [2, 4], [90, 24]) * ratio
+    return 9 + np.interp(np.log10(len(ratio)), [2, 4], [90, 30]) * ratio

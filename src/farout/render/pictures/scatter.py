@@ -17,12 +17,12 @@ MOST_GROUPS = 6
 _FETCHED = 20_000  # marked rows of a table that is not in memory
 
 
-def plots(scene: Scene) -> tuple[list[Plot], list[int]]:
+def plots(scene: Scene, most: int = MOST_GROUPS) -> tuple[list[Plot], list[int]]:
     if len(scene.columns) < 2:
-        return series.plots(scene)
+        return series.plots(scene, most)
     pair, count = _pair(scene), len(scene.groups)
     about = f"Scatter plot of {scene.columns[pair[1]]} against {scene.columns[pair[0]]}"
-    sets = [[column * count + g for column in pair] for g in scene.chosen_groups(MOST_GROUPS)]
+    sets = [[column * count + g for column in pair] for g in scene.chosen_groups(most)]
     made = [Plot(partial(_paint, entries), about, scene.sample_note()) for entries in sets]
     return made, [entry for entries in sets for entry in entries]
 
@@ -73,7 +73,7 @@ def _paint(entries: list[int], sheet: Sheet) -> None:
         sheet.limits(name, scene.limits(entry))
     sheet.dots(x, y)
     sheet.marks(flagged, marked[0, : len(flagged)], marked[1, : len(flagged)], FLAGGED)
-    sheet.marks(near, marked[0, len(flagged) :], marked[1, len(flagged) :], BORDERLINE, named=4)
+    sheet.marks(near, marked[0, len(flagged) :], marked[1, len(flagged) :], BORDERLINE)
 
 
 def _once(positions: Ints) -> Ints:

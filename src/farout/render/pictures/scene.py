@@ -13,7 +13,7 @@ from farout.core.wording import counted
 from farout.engine.analysis import Analysis
 from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import joined
-from farout.engine.roles import is_category
+from farout.engine.rows import RowAnalysis
 from farout.engine.survey import Arrays, Survey, needed
 from farout.methods.column import Fences
 from farout.methods.iqr import IQR
@@ -50,11 +50,8 @@ class Scene:
         self.analysis, self.listed, self.groups = analysis, listed, analysis.groups
         self.table, names = analysis.table, analysis.roles.columns
         self.by_cell = analysis if isinstance(analysis, ColumnAnalysis) else None
-        self.columns = [
-            name
-            for name in names
-            if self.by_cell or not is_category(self.table.schema.field(name).type)
-        ]
+        text = analysis.layout.levels if isinstance(analysis, RowAnalysis) else {}
+        self.columns = [name for name in names if name not in text]
         self.fenced = self.by_cell if analysis.roles.window is None else None
         """The analysis, if each entry has one pair of limits."""
 
@@ -65,9 +62,7 @@ class Scene:
             return np.arange(self.analysis.rows), Batch(self.table.whole)
         names = needed(self.columns, self.groups.by, [self.analysis.roles.order])
         share = min(SAMPLE_ROWS, SAMPLE_CELLS // len(names)) / self.analysis.rows
-        sizes, places, parts = zip(*self.table.map(partial(_sample, share), names), strict=True)
-        starts = np.cumsum([0, *sizes[:-1]])
-        positions = [own + start for own, start in zip(places, starts, strict=True)]
+        positions, parts = zip(*self.table.map(partial(_sample, share), names), strict=True)
         return np.concatenate(positions), Batch(pa.concat_tables(parts))
 
     @cached_property
@@ -118,7 +113,7 @@ class Scene:
         if self.fenced is None:
             return np.empty(0)
         fences = np.array([self.fenced.fences.low[entry], self.fenced.fences.high[entry]])
-        return fences[np.isfinite(fences)]
+        return np.unique(fences[np.isfinite(fences)])
 
     @cached_property
     def _survey(self) -> Survey:
@@ -208,9 +203,9 @@ class Scene:
         return f"Unflagged values are drawn from a sample of {drawn:,} of {counted(total, 'row')}."
 
 
-def _sample(share: float, batch: Batch) -> tuple[int, Ints, pa.Table]:
-    places = np.flatnonzero(np.random.default_rng(len(batch)).random(len(batch)) < share)
-    return len(batch), places, batch.take(places).data
+def _sample(share: float, batch: Batch) -> tuple[Ints, pa.Table]:
+    places = np.flatnonzero(np.random.default_rng(batch.start).random(len(batch)) < share)
+    return batch.start + places, batch.take(places).data
 
 
 def _highest(weights: Floats, most: int) -> list[int]:

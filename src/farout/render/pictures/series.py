@@ -25,63 +25,75 @@ from farout.render.text import clipped
 from farout.tables.dates import ordering
 
 MOST = 6
-_SLICES = 600  # of the axis, in each of which a long series keeps only its extremes
+_LONG = 1_200  # values, beyond which each slice of the axis keeps only its extremes
 
 
-def plots(scene: Scene) -> tuple[list[Plot], list[int]]:
-    entries = scene.chosen_entries(MOST)
+def plots(scene: Scene, most: int = MOST) -> tuple[list[Plot], list[int]]:
+    entries = scene.chosen_entries(most)
     return [plot(scene, entry) for entry in entries], entries
 
 
 def plot(scene: Scene, entry: int) -> Plot:
-    about = f"{scene.column(entry)} in order"
-    return Plot(partial(_paint, entry), about, scene.sample_note(), 2.4, wide=True)
+    note = scene.sample_note()
+    if scene.analysis.roles.window and scene.analysis.sizes[entry % len(scene.groups)] > _LONG:
+        note = "The band averages neighbouring windows; each value is judged by its own."
+    return Plot(partial(_paint, entry), f"{scene.column(entry)} in order", note, 2.4, wide=True)
 
 
 def _paint(entry: int, sheet: Sheet) -> None:
-    scene, ax = sheet.scene, sheet.ax
+    scene, order = sheet.scene, sheet.scene.analysis.roles.order
     cells, (rest, near, flagged) = scene.cells(entry), scene.split(entry)
-    order = scene.analysis.roles.order
-    sheet.dress(
-        scene.group_title(entry), clipped(order or "row", 48), clipped(scene.column(entry), 24)
-    )
+    names = clipped(order or "row", 48), clipped(scene.column(entry), 24)
+    sheet.dress(scene.group_title(entry), *names)
     along = _along(sheet, np.concatenate([cells.position, flagged.position, near.position]))
     x, flagged_x, near_x = np.split(along, np.cumsum([len(cells), len(flagged)]))
     sequence = np.argsort(x, kind="stable")[: np.isfinite(x).sum()]
     x, cells = x[sequence], cells.take(sequence)
-    limits = scene.limits(entry)
-    if scene.by_cell and scene.by_cell.windows:
-        own = scene.by_cell.judge.entries(np.array(entry), cells.position)
-        low, high = scene.by_cell.fences.low[own], scene.by_cell.fences.high[own]
-        (band_x, low, _), (_, _, high) = _envelope(x, low), _envelope(x, high)
-        ax.fill_between(band_x, low, high, color=PALE_BLUE, lw=0, label="the window's limits")
-        limits = np.append(low, high)
-    frame(ax, "y", np.append(rest.value, near.value), flagged.value, limits)
+    windowed = scene.by_cell and scene.by_cell.windows
+    limits = _band(sheet, entry, x, cells.position) if windowed else scene.limits(entry)
+    frame(sheet.ax, "y", np.append(rest.value, near.value), flagged.value, limits)
     sheet.limits("y", scene.limits(entry))
-    line_x, low, high = _envelope(x, cells.value)
-    if len(line_x) < len(x):
-        line_x, low = np.repeat(line_x, 2), np.column_stack([low, high]).ravel()
+    if len(x) > _LONG and not windowed:
+        own = np.isin(cells.position, rest.position)
+        sheet.dots(x[own], cells.value[own])
+    else:
+        _line(sheet, x, cells.value)
+    sheet.marks(flagged.position, flagged_x, flagged.value, FLAGGED)
+    sheet.marks(near.position, near_x, near.value, BORDERLINE)
+
+
+def _slices(x: Floats) -> Ints:
+    """Where each slice of an ascending `x` starts. In a short series, each value is a slice."""
+    if len(x) <= _LONG:
+        return np.arange(len(x))
+    return np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], _LONG // 2)))
+
+
+def _band(sheet: Sheet, entry: int, x: Floats, positions: Ints) -> Floats:
+    analysis = sheet.scene.by_cell
+    assert analysis is not None
+    own, starts = analysis.judge.entries(np.array(entry), positions), _slices(x)
+    band = np.array([analysis.fences.low[own], analysis.fences.high[own]])
+    known = np.isfinite(band)
+    band = np.add.reduceat(np.where(known, band, 0), starts, 1) / np.add.reduceat(known, starts, 1)
+    sheet.ax.fill_between(x[starts], *band, color=PALE_BLUE, lw=0, label="the window's limits")
+    return band
+
+
+def _line(sheet: Sheet, x: Floats, y: Floats) -> None:
+    if len(starts := _slices(x)) < len(x):
+        ends = np.minimum.reduceat(y, starts), np.maximum.reduceat(y, starts)
+        x, y = np.repeat(x[starts], 2), np.column_stack(ends).ravel()
     few = len(x) <= 120
     style = {"color": BLUE, "lw": 0.9 if few else 0.55, "marker": "o" if few else "", "ms": 2.5}
-    ax.plot(line_x, low, **style, rasterized=scene.listed is not None)
-    sheet.labels.avoid(line_x, low)
-    sheet.marks(flagged.position, flagged_x, flagged.value, FLAGGED)
-    sheet.marks(near.position, near_x, near.value, BORDERLINE, named=3)
-
-
-def _envelope(x: Floats, y: Floats) -> tuple[Floats, Floats, Floats]:
-    """The least and greatest `y` in each slice of an ascending `x`; of a short series, all."""
-    if len(x) <= 2 * _SLICES:
-        return x, y, y
-    starts = np.unique(np.searchsorted(x, np.linspace(x[0], x[-1], _SLICES)))
-    return x[starts], np.fmin.reduceat(y, starts), np.fmax.reduceat(y, starts)
+    sheet.line(x, y, style | {"rasterized": sheet.scene.listed is not None})
 
 
 def _along(sheet: Sheet, positions: Ints) -> Floats:
     """Where these rows lie on the horizontal axis, which it sets up."""
     ax, name = sheet.ax, sheet.scene.analysis.roles.order
     if name is None:
-        x = positions + 1.0
+        x = positions.astype(float) + 1
     else:
         column = sheet.scene.table.take(positions, [name]).column(0)
         days = None if is_number(column.type) else _days(column)

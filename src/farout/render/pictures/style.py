@@ -33,6 +33,13 @@ BORDERLINE: dict[str, Any] = {
     "zorder": 4,
     "label": "borderline",
 }
+CENTRE: dict[str, Any] = FLAGGED | {
+    "marker": "X",
+    "s": 80,
+    "facecolor": INK,
+    "zorder": 4,
+    "label": "centre",
+}
 LIMIT: dict[str, Any] = {"color": MUTED, "lw": 1, "ls": (0, (3, 2)), "label": "limit"}
 FIT: dict[str, Any] = {"color": INK, "lw": 1.3, "zorder": 3}
 
