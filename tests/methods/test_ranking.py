@@ -146,3 +146,18 @@ def test_any_small_table_gets_an_answer_or_a_reason(name, values):
     assert model.reasons(rows(values), verdict)[1].null_count == 0
     assert model.steps(rows(values), verdict, np.arange(len(values)) + 1, 0)
     json.dumps(model.stats)
+
+
+@pytest.mark.parametrize("name", ["mahalanobis", "knn", "lof", "ensemble"])
+def test_a_dozen_far_rows_in_a_short_table_are_all_found(name):
+    values = normal(80, 4)
+    values[:12] += 40
+    assert flagged(name, values) == list(range(12))
+
+
+def test_hundreds_of_far_rows_are_called_a_second_group():
+    values = normal(1000, 4)
+    values[:150] = 400 + 40 * values[:150]
+    model, verdict = fit("knn", values)
+    assert verdict.score.max() < model.limit
+    assert "15% of the rows score well above the rest" in model.notes[-1]

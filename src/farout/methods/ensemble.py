@@ -13,7 +13,7 @@ from farout.methods.auto import Auto
 from farout.methods.ranking import Backstop, Ranker, RankingMethod
 from farout.methods.row import Model, Rows, Verdict
 from farout.methods.scaling import blocks, sample
-from farout.stats.cutoff import FEW, cut_off, slenderness
+from farout.stats.cutoff import FEW, MANY, cut_off, slenderness
 from farout.stats.ellipse import FLAT, Ellipse, moments
 from farout.stats.manhattan import kth_distance
 from farout.stats.matrix import MatrixSummary
@@ -82,12 +82,12 @@ class EnsembleModel(Ranker):
         return self.knee * np.arcsinh(points / self.knee)
 
     def _choose_core(self, searched: Floats, recipe: Recipe) -> None:
-        def rank(count: int) -> int:
-            return max(round(recipe.reach * count), min(5, count // 2))
-
-        remoteness = kth_distance(searched, searched, rank(len(searched)), new=False)
+        # In a short table the reach is stretched, so that no cluster of outliers passes for dense.
+        self.searched = count = len(searched)
+        rank = max(round(recipe.reach * count), min(MANY, count // 4), min(FEW, count // 2))
+        remoteness = kth_distance(searched, searched, rank, new=False)
         self.core = searched[remoteness <= np.quantile(remoteness, recipe.core)]
-        self.k, self.searched = rank(len(self.core)), len(searched)
+        self.k = max(round(recipe.reach * len(self.core)), min(FEW, len(self.core) // 2))
         if self.searched < self.total:
             self.notes.append(
                 f"Neighbours were sought in a random sample of {self.searched:,} of the "
@@ -115,11 +115,12 @@ class EnsembleModel(Ranker):
 
         return np.concatenate(list(threaded(run, blocks(points))))
 
-    def _cut_off(self, scores: Floats) -> float:
-        return cut_off(scores, self.level / 2, 1, self.slenderness, grain=1)
+    def _cut_off(self, scores: Floats, most: int | None = None) -> float:
+        grain = 1.5 * self.weights[0] / self.sd[0]  # a distance of 1.5, as a score
+        return cut_off(scores, self.level / 2, 1, self.slenderness, grain, most)
 
     def _set_fences(self, points: Floats) -> None:
-        rule = Auto(alpha=self.level / 2 / points.shape[1])
+        rule = Auto(alpha=self.level / points.shape[1])
         with np.errstate(all="ignore"):
             fences = rule.fit(MatrixSummary(points.T.copy()))
         self.low, self.high = np.minimum(fences.low, -_WILD), np.maximum(fences.high, _WILD)

@@ -52,9 +52,11 @@ class ForestModel(Ranker):
     def _isolation(self, points: Floats) -> Floats:
         return np.exp2(-self.trees.mean_depth(points) / average_depth(self.size))
 
-    def _cut_off(self, scores: Floats) -> float:
+    def _cut_off(self, scores: Floats, most: int | None = None) -> float:
         # Scores crowd below 1, so gaps are sought in the reciprocal of the depth.
-        limit = cut_off(-1 / np.log2(scores), self.level / 2, 1.35, self.slenderness, grain=0.3)
+        limit = cut_off(
+            -1 / np.log2(scores), self.level / 2, 1.35, self.slenderness, grain=0.3, most=most
+        )
         return np.exp2(-1 / limit)
 
     def _lifted(self, scores: Floats, points: Floats) -> Floats:

@@ -69,10 +69,13 @@ class NeighbourModel(Ranker):
     def _from_neighbours(self, distances: Floats, index: Ints) -> Floats:
         return distances[:, -1].copy()
 
-    def _cut_off(self, scores: Floats) -> float:
-        # Where most rows have k copies, being one step from the rest is nothing remarkable.
-        grain = 0 if np.median(scores) else 2
-        return cut_off(scores, self.level, 1.3 + 2 / len(scores), self.slenderness, grain)
+    def _cut_off(self, scores: Floats, most: int | None = None) -> float:
+        # On a grid of counts or ratings the scores tie, and one more step is nothing remarkable.
+        median = float(np.median(scores))
+        grain = (2 * median or 2) * (
+            np.isclose(scores, median, atol=0).sum() > max(4, len(scores) / 20)
+        )
+        return cut_off(scores, self.level, 1.3 + 2 / len(scores), self.slenderness, grain, most)
 
     def _runs(self, points: Floats, per_row: int) -> list[Floats]:
         return blocks(points, _LISTS * points.shape[1] // per_row)

@@ -63,10 +63,9 @@ class DensityModel(NeighbourModel):
     def _from_neighbours(self, distances: Floats, index: Ints) -> Floats:
         return self._reach(distances, index) * self.density[index].mean(axis=1)
 
-    def _cut_off(self, scores: Floats) -> float:
-        return cut_off(
-            scores, self.level, 1.35, self.slenderness, grain=min(self.slenderness, 1) ** 2 / 2
-        )
+    def _cut_off(self, scores: Floats, most: int | None = None) -> float:
+        grain = min(self.slenderness, 1) ** 2 / 2
+        return cut_off(scores, self.level, 1.35, self.slenderness, grain, most)
 
     def _working(self) -> list[Step]:
         how = (

@@ -106,7 +106,7 @@ class EllipseModel(Ranker):
                 "ordinary rows will be flagged; the ensemble method assumes no shape."
             )
 
-    def _cut_off(self, scores: Floats) -> float:
+    def _cut_off(self, scores: Floats, most: int | None = None) -> float:
         return self._reach(self.expected / self.total)
 
     def _why_that_limit(self) -> str:

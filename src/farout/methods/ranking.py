@@ -49,8 +49,8 @@ class Ranker(Model):
         """The steps between the scaling and the cut-off."""
 
     @abstractmethod
-    def _cut_off(self, scores: Floats) -> float:
-        """The limit, given the scores of the fitted rows."""
+    def _cut_off(self, scores: Floats, most: int | None = None) -> float:
+        """The limit, given the scores of the fitted rows; see `cut_off` for `most`."""
 
     def _why_that_limit(self) -> str:
         return (
@@ -62,6 +62,13 @@ class Ranker(Model):
         """Set the limit from the scores of the fitted rows."""
         self.limit = float(self._cut_off(scores))
         self.typical = float(np.median(scores))
+        some = scores[:: len(scores) // 20_000 + 1]
+        apart = (some > self._cut_off(some, most=len(some))).mean()
+        if apart > 0.05 + (some > self.limit).mean():
+            self.notes.append(
+                f"{apart:.0%} of the rows score well above the rest. That many are taken for a "
+                "second group, not for outliers; split the table by group, or list them with top=N."
+            )
         return Verdict(scores)
 
     def judge(self, rows: Rows, new: bool = False) -> Verdict:

@@ -76,7 +76,8 @@ class Scaling:
 
     def restore(self, scaled: Floats) -> Floats:
         """The inverse of `apply`, for the `kept` columns."""
-        return scaled * self.spread[self.kept] + self.centre[self.kept]
+        with np.errstate(over="ignore"):
+            return scaled * self.spread[self.kept] + self.centre[self.kept]
 
     @property
     def notes(self) -> list[str]:

@@ -11,8 +11,7 @@ import numpy as np
 from farout.core.arrays import Floats
 
 FEW = 5
-SHARE = 0.05
-"""No more than this share of the rows, or `FEW`, lie beyond a gap. More are a second group."""
+_SHARE, MANY = 0.05, 20  # more rows beyond a gap than both of these are a second group
 
 
 def cut_off(
@@ -29,7 +28,7 @@ def cut_off(
     `grain` is the least spread to assume, for scores that tie. At `most` so many are cut off.
     """
     count = len(scores)
-    most = min(most or max(FEW, int(SHARE * count)), (count - 1) // 3)
+    most = min(most or max(MANY, int(_SHARE * count)), (count - 1) // 3)
     ordered = np.sort(scores)[::-1]
     beyond = np.arange(most + 1)
     left = count - beyond
@@ -40,6 +39,7 @@ def cut_off(
     # Gaps further in are narrower, and get less of alpha. Few scores make the spread unsure.
     rank, df = np.clip(beyond, 1, FEW), (left - 1) / 2
     gap = spread * mean * df * np.expm1(np.log(2 * rank**2 / alpha) / df) / rank**0.65
+    gap[max(FEW, int(_SHARE * count)) + 1 :] *= 2  # so many need plainer evidence
     limits = last + gap
     wide = np.flatnonzero(ordered[:most] > limits[1:])
     return limits[wide[-1] + 1 if len(wide) else 0]

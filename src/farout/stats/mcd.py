@@ -8,12 +8,12 @@ Rousseeuw and Van Driessen, "A Fast Algorithm for the Minimum Covariance Determi
 """
 
 import numpy as np
-from scipy.special import betaincinv, chdtr, chdtri, fdtri
+from scipy.special import betaincinv, chdtr, chdtri
 
 from farout.core.arrays import Bools, Floats, Ints
 from farout.stats.ellipse import FLAT, Ellipse, moments
 
-_TRIM = 0.01
+_TRIM = 0.005
 _WORK = 6e6  # rows × columns² × starts
 _SETTLED = 1e-4  # a fall in the log determinant that is not worth another step
 
@@ -81,26 +81,12 @@ def _concentrate(
 
 
 def consistency(share: float, width: int) -> float:
-    """What the covariance of the central `share` of normal data must be multiplied by."""
-    return share / chdtr(width + 2, chdtri(width, 1 - share))
+    """What the covariance of the central `share` of normal data must be multiplied by.
 
-
-def raw_quantile(count: int, width: int, tail: float) -> float:
-    """The squared distance from the tightest half that this `tail` of normal rows exceed.
-
-    In a small table that is far more than chi-squared would have it. Hardin and Rocke, "The
-    Distribution of Robust Distances" (2005), with Croux and Haesbroeck's (1999) variance.
+    Croux and Haesbroeck, "Influence Function and Efficiency of the Minimum Covariance Determinant
+    Scatter Matrix Estimator" (1999).
     """
-    p, share = width, half(count, width) / count
-    q, c = chdtri(p, 1 - share), consistency(share, p)
-    c2, c3 = -chdtr(p + 2, q) / 2, -chdtr(p + 4, q) / 2
-    b1 = -2 * c * c3 / share
-    b2 = 0.5 + c / share * (c3 - q / p * (c2 + share / 2))
-    v1 = share * b1**2 * ((1 - share) * (c * q / p - 1) ** 2 - 1)
-    v1 -= 2 * c3 * c**2 * (3 * (b1 - p * b2) ** 2 + (p + 2) * b2 * (2 * b1 - p * b2))
-    df = 2 * count * (b1 * (b1 - p * b2) * share) ** 2 / v1
-    df = max(df * np.exp(max(0.725 - 0.00663 * p - 0.078 * np.log(count), 0)), p + 1)
-    return p * df / (df - p + 1) * fdtri(p, df - p + 1, 1 - tail)
+    return share / chdtr(width + 2, chdtri(width, 1 - share))
 
 
 def outside_quantile(kept: int, count: int, width: int, tail: float) -> float:
@@ -121,21 +107,21 @@ def reweighted(points: Floats, tightest: Bools) -> tuple[Ellipse, int, Ints]:
     Also returns the columns of any exact relation that held within the half.
     """
     count, width = points.shape
-    ellipse, flat = _ellipse(points, tightest, half(count, width) / count)
-    near = tightest | (ellipse.squares(points) <= raw_quantile(count, width, 0.025))
+    near = tightest.copy()
+    ellipse, flat = _ellipse(points, near)
     while True:
         kept = int(near.sum())
-        ellipse, _ = _ellipse(points, near, 1 - _TRIM)
         near |= ellipse.squares(points) <= outside_quantile(kept, count, width, _TRIM)
-        if near.sum() - kept <= count // 500:
+        if near.sum() - kept <= count // 1000:
             return ellipse, kept, flat
+        ellipse, _ = _ellipse(points, near)
 
 
-def _ellipse(points: Floats, chosen: Bools, share: float) -> tuple[Ellipse, Ints]:
+def _ellipse(points: Floats, chosen: Bools) -> tuple[Ellipse, Ints]:
     """Where the `chosen` rows have no spread, as with a column mostly of zeros, that of all rows
     stands in. Otherwise every other row would be infinitely far away."""
     centre, covariance = moments(points, chosen)
-    covariance *= consistency(share, len(centre))
+    covariance *= consistency(1 - _TRIM, len(centre))
     sd = np.sqrt(np.maximum(covariance.diagonal(), 1))
     variances, axes = np.linalg.eigh(covariance / np.outer(sd, sd))
     flat = axes[:, variances < FLAT]
