@@ -1,0 +1,124 @@
+import json
+
+import numpy as np
+import pandas as pd
+import pytest
+from reference import ROOT
+
+import farout as fo
+
+FIXTURES = ROOT / "tests" / "api" / "limits"
+METHODS = ["auto", "iqr", "zscore", "mad", "regression"]
+
+
+def batch(seed, n=600):
+    random = np.random.default_rng(seed)
+    minutes = random.lognormal(3, 0.6, n).round()
+    frame = pd.DataFrame({"site": random.choice(["a", "b"], n), "minutes": minutes})
+    frame["cost"] = np.where(random.random(n) < 0.02, np.nan, 2 * minutes + random.normal(9, 3, n))
+    return frame
+
+
+def kinds(data, limits):
+    return {failure.kind for failure in fo.check(data, limits).failures}
+
+
+@pytest.fixture(params=METHODS)
+def limits(request, tmp_path):
+    fo.find(batch(0), request.param, by="site").limits.save(tmp_path / "limits.json")
+    return tmp_path / "limits.json"
+
+
+def test_sound_batches_pass(limits):
+    assert sum(not fo.check(batch(seed, 2000), limits) for seed in range(1, 21)) <= 1
+
+
+def test_one_wild_value_fails_with_its_row(limits):
+    new = batch(1)
+    new.loc[41, "cost"] = 1e6
+    outcome = fo.check(new, limits)
+    assert not outcome.passed and "row 42" in outcome.failures[0].reason
+    assert outcome.findings["row"][0] == 42 and "1,000,000" in str(outcome)
+
+
+def test_a_missing_column_blanks_and_other_units_fail(limits):
+    new = batch(1)
+    assert kinds(new.drop(columns="cost"), limits) == {"missing"}
+    assert kinds(new.drop(columns="site"), limits) == {"missing"}
+    assert kinds(new.assign(cost="none given"), limits) == {"missing"}
+    assert kinds(new.assign(cost=new["cost"].mask(new.index < 120)), limits) == {"blanks"}
+    assert "blanks" in kinds(new.assign(cost=np.nan), limits)
+    assert "units" in kinds(new.assign(minutes=new["minutes"] / 60), limits)
+    assert kinds(new[:0], limits) == {"empty"}
+
+
+def test_one_group_that_changes_units_is_named():
+    new = batch(1)
+    new.loc[new["site"] == "b", "minutes"] /= 60
+    (failure,) = fo.check(new, fo.find(batch(0), by="site").limits).failures
+    assert failure.reason.startswith("minutes (site b)")
+
+
+def test_an_unseen_group_is_unchecked_and_named(limits):
+    new = batch(1)
+    new.loc[:9, ["site", "cost"]] = "zeta", 1e9
+    outcome = fo.check(new, limits)
+    assert outcome.passed and "site zeta" in str(outcome)
+    assert outcome.result.unchecked[:10].all()
+    assert kinds(new[:10], limits) == {"empty"}
+
+
+def test_a_textbook_method_keeps_its_fences_and_fails_on_clearly_more_flags():
+    random = np.random.default_rng(0)
+    trained = fo.find(random.normal(size=2000), "iqr")
+    outcome = fo.check(random.normal(size=2000) * 1.4, trained.limits)
+    assert outcome.result.fits[0]["stats"] == trained.fits[0]["stats"]
+    assert [failure.kind for failure in outcome.failures] == ["flags"]
+
+
+def test_many_heavy_tailed_columns_stay_quiet():
+    random = np.random.default_rng(0)
+    for method in ("auto", "iqr"):
+        failed = 0
+        for _ in range(20):
+            limits = fo.find(random.lognormal(size=(200, 30)), method).limits
+            failed += not fo.check(random.lognormal(size=(2000, 30)), limits)
+        assert failed <= 2
+
+
+def test_it_says_when_the_promise_does_not_hold():
+    limits = fo.find(batch(0, 100)).limits
+    assert "few rows" in str(fo.check(batch(1, 100), limits))
+    assert "few rows" not in str(fo.check(batch(1), fo.find(batch(0)).limits))
+
+
+@pytest.mark.parametrize("name", ["auto", "iqr", "regression"])
+def test_version_1_files_open(name):
+    limits, new = FIXTURES / f"v1-{name}.json", batch(1)
+    assert json.loads(limits.read_text())["version"] == 1
+    assert fo.check(new, limits).passed
+    new.loc[41, "cost"] = 1e6
+    assert fo.check(new, limits).findings["row"][0] == 42
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda text: text[:200], "damaged"),
+        (lambda text: "[]", "damaged"),
+        (lambda text: text.replace('"high"', '"hi"'), "damaged"),
+        (lambda text: text.replace('"low": ', '"low": [1], "was": '), "damaged"),
+        (lambda text: json.dumps(json.loads(text) | {"fits": []}), "damaged"),
+        (lambda text: text.replace('"version": 1', '"version": 2'), "newer farout"),
+    ],
+)
+def test_a_damaged_or_newer_file_is_refused(tmp_path, damage, message):
+    (tmp_path / "bad.json").write_text(damage((FIXTURES / "v1-iqr.json").read_text()))
+    with pytest.raises(fo.FaroutError, match=message):
+        fo.check(batch(1), tmp_path / "bad.json")
+
+
+@pytest.mark.parametrize("options", [{"method": "kmeans"}, {"method": "mad", "window": 9}])
+def test_only_column_methods_and_regression_have_limits(options):
+    with pytest.raises(fo.FaroutError, match="no limits to save"):
+        fo.find(batch(0), **options).limits  # noqa: B018
