@@ -66,8 +66,8 @@ def assigned(points: Floats, centres: Floats) -> tuple[Ints, Floats]:
     return label, least
 
 
-def _round(points: Floats, weights: Floats, centres: Floats) -> tuple[Floats, Floats]:
-    """The mean of each centre's points, and each start's inertia before the move."""
+def _round(points: Floats, weights: Floats, centres: Floats) -> tuple[Floats, Floats, Floats]:
+    """The mean of each centre's points; each start's inertia before that move, and its saving."""
     starts, k, columns = centres.shape
     width = max(starts * k, columns)
 
@@ -79,7 +79,8 @@ def _round(points: Floats, weights: Floats, centres: Floats) -> tuple[Floats, Fl
 
     parts = threaded(block, list(zip(runs(points, width), runs(weights, width), strict=True)))
     sums, sizes, inertia = (np.sum(part, axis=0) for part in zip(*parts, strict=True))
-    return np.divide(sums, sizes, out=centres.copy(), where=sizes > 0), inertia
+    means = np.divide(sums, sizes, out=centres.copy(), where=sizes > 0)
+    return means, inertia, np.sum(sizes * (means - centres) ** 2, axis=(1, 2))
 
 
 def _settle(points: Floats, weights: Floats, centres: Floats, gain: float) -> Floats:
@@ -87,9 +88,9 @@ def _settle(points: Floats, weights: Floats, centres: Floats, gain: float) -> Fl
     centres, inertia = centres.copy(), np.full(len(centres), np.inf)
     moving = np.arange(len(centres))
     for _ in range(300):
-        before = inertia[moving]
-        centres[moving], inertia[moving] = _round(points, weights, centres[moving])
-        moving = moving[before - inertia[moving] > gain * inertia[moving]]
+        centres[moving], inertia[moving], saving = _round(points, weights, centres[moving])
+        # Reassigning the points saves about as much again as moving the centres did.
+        moving = moving[2 * saving > gain * inertia[moving]]
         if not len(moving):
             break
     return centres[np.argsort(inertia, kind="stable")]
