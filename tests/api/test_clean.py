@@ -36,9 +36,15 @@ def test_row_methods_drop_or_blank_their_target_only():
 @pytest.mark.parametrize("action", ["blank", "cap", "drop"])
 @pytest.mark.parametrize("ending", ["csv", "parquet"])
 def test_the_report_tells_what_was_written(command, tmp_path, action, ending):
-    before, source, out = pd.read_csv(STUDENTS), tmp_path / f"in.{ending}", tmp_path / f"out.{ending}"
+    before, source, out = (
+        pd.read_csv(STUDENTS),
+        tmp_path / f"in.{ending}",
+        tmp_path / f"out.{ending}",
+    )
     getattr(before, f"to_{ending}")(source, index=False)
-    report = command("clean", source, "-m", "iqr", "--action", action, "-o", out, "--format", "json").json
+    report = command(
+        "clean", source, "-m", "iqr", "--action", action, "-o", out, "--format", "json"
+    ).json
     after = getattr(pd, f"read_{ending}")(out)
     for column in report["columns"]:
         for when, table in (("before", before), ("after", after)):

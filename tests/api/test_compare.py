@@ -16,11 +16,18 @@ def test_the_exams_split_the_methods_and_each_split_is_explained():
     comparison = fo.compare(shared("data/exams.csv"), ["zscore", "iqr", "regression", "kmeans"])
     table = comparison.table.set_index("row")
     flagged = {name: table.index[table[name] == "flagged"].tolist() for name in comparison.results}
-    assert flagged == {"zscore": [], "iqr": [4, 23, 30], "kmeans": [4, 23, 30], "regression": [5, 34]}
+    assert flagged == {
+        "zscore": [],
+        "iqr": [4, 23, 30],
+        "kmeans": [4, 23, 30],
+        "regression": [5, 34],
+    }
     assert table.index.tolist() == [4, 23, 30, 5, 34]
     scores = pd.read_csv(shared("data/exams.csv"))["Exam 2"]
     spreads = scores[scores > 110].std(), scores.std()
-    assert "inflate the standard deviation from {:.1f} to {:.1f}".format(*spreads) in words(comparison)
+    assert "inflate the standard deviation from {:.1f} to {:.1f}".format(*spreads) in words(
+        comparison
+    )
     assert "are both low, but the row lies near the line" in words(comparison)
     assert "each value is ordinary alone (Exam 1 162 and Exam 2 180)" in words(comparison)
 
@@ -28,7 +35,11 @@ def test_the_exams_split_the_methods_and_each_split_is_explained():
 def test_unchecked_is_told_from_passed():
     x = np.arange(20.0)
     comparison = fo.compare({"x": [*x, 500], "y": [*(x + x % 3), None]}, ["iqr", "regression"])
-    assert comparison.table.iloc[0][["row", "iqr", "regression"]].tolist() == [21, "flagged", "unchecked"]
+    assert comparison.table.iloc[0][["row", "iqr", "regression"]].tolist() == [
+        21,
+        "flagged",
+        "unchecked",
+    ]
 
 
 def test_a_method_that_cannot_run_is_named_and_the_rest_go_on(tmp_path):

@@ -1,6 +1,5 @@
 """The command: arguments in, a call, output. Heavy libraries load only once a command runs."""
 
-import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -14,20 +13,12 @@ from farout.core.errors import FaroutError
 def run(arguments: Sequence[str] | None = None) -> int:
     """Run the command and return its exit status: 0 done, 1 a check failed, 2 an error."""
     try:
-        status = farout.main(arguments, "farout", standalone_mode=False)
-        sys.stdout.flush()
-        return status or 0
+        return farout.main(arguments, "farout", standalone_mode=False) or 0
     except click.exceptions.NoArgsIsHelpError as error:
         click.echo(error.format_message())
         return 0
     except click.Abort:
         return 130
-    except (BrokenPipeError, SystemExit) as error:
-        # Click turns a closed pipe into SystemExit(1), which would read as a failed check.
-        if isinstance(error, SystemExit) and not isinstance(error.__context__, BrokenPipeError):
-            raise
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        return 141
     except click.ClickException as error:
         message = " ".join(error.format_message().split())
     except OSError as error:

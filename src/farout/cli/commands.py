@@ -1,5 +1,7 @@
 """The subcommands."""
 
+import os
+import sys
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
@@ -14,7 +16,18 @@ if TYPE_CHECKING:
 KINDS = ("box", "histogram", "scatter", "regression", "diagnostics", "clusters", "series")
 
 
-@click.group(context_settings={"help_option_names": ["-h", "--help"]})
+class _Commands(click.Group):
+    def invoke(self, ctx: click.Context) -> Any:
+        try:
+            status = super().invoke(ctx)
+            sys.stdout.flush()
+        except BrokenPipeError:  # Click would exit with 1, which reads as a failed check
+            os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+            return 141
+        return status
+
+
+@click.group(cls=_Commands, context_settings={"help_option_names": ["-h", "--help"]})
 @click.version_option(package_name="farout")
 def farout() -> None:
     """Find the outliers in a table, and say why each is one.

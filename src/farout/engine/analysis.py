@@ -60,6 +60,8 @@ class Analysis(ABC):
     """In no particular order."""
     borderline: Findings | None = None
     """Each column's strangest, where the method has any."""
+    saved: bool = False
+    """Whether the fit comes from another table."""
     sizes: Ints
     """The rows in each group."""
     checked: Ints

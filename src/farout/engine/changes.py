@@ -1,5 +1,7 @@
 """What `annotate` and `clean` do to each batch."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import partial
 from typing import Any, Literal, get_args
 
@@ -8,7 +10,7 @@ import pyarrow as pa
 
 from farout.core.arrays import Floats, to_arrow, to_floats
 from farout.core.errors import FaroutError
-from farout.engine.analysis import Analysis
+from farout.engine.analysis import Analysis, Judge
 from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import Findings
 from farout.engine.roles import is_number
@@ -45,23 +47,40 @@ def cleaning(analysis: Analysis, action: Action) -> Changer:
     if action not in get_args(Action):
         raise FaroutError(f"the action must be blank, cap or drop, not {action!r}")
     if isinstance(analysis, RowAnalysis):
-        allowed = ("blank", "drop") if analysis.method.blames_cell else ("drop",)
+        allowed = ("blank", "drop") if analysis.method.blames_cell or analysis.method.predicts else ("drop",)
         if action not in allowed:
             raise FaroutError(
                 f"{analysis.method.name} judges whole rows, so it cannot {action} a value; "
                 f"use {' or '.join(allowed)}"
             )
-    judge = analysis.judge
+    lazy = analysis.table.whole is None and not analysis.table.paths
+    return _Cleaning(analysis.judge, action, _blanked(analysis, action) if lazy else ())
 
-    def change(batch: Batch) -> Change:
-        if action == "drop":
-            return Change(dropped=judge.flags(batch))
-        cells = judge.cells(batch)
-        if action == "blank":
+
+@dataclass(frozen=True)
+class _Cleaning:
+    """`blanked` are the columns that gain a blank, whose types a lazy frame must know ahead."""
+
+    judge: Judge
+    action: Action
+    blanked: Sequence[str]
+
+    def __call__(self, batch: Batch) -> Change:
+        if self.action == "drop":
+            return Change(dropped=self.judge.flags(batch))
+        cells = self.judge.cells(batch)
+        if self.action == "blank":
             cells = {name: (rows, np.full(len(rows), np.nan)) for name, (rows, _) in cells.items()}
         return Change(cells=cells)
 
-    return change
+
+def _blanked(analysis: Analysis, action: Action) -> list[str]:
+    if action == "drop":
+        return []
+    found = analysis.found.take(np.isnan(replacements(analysis, analysis.found, action)))
+    by_row = isinstance(analysis, RowAnalysis)
+    places = analysis.word(found).column if by_row else found.fit // len(analysis.groups)
+    return [analysis.roles.columns[place] for place in np.unique(places)]
 
 
 def _as_stored(old: Floats, new: Floats, kind: pa.DataType | None) -> Floats:

@@ -41,6 +41,7 @@ class ColumnAnalysis(Analysis):
     ) -> None:
         table, groups = self.table, self.groups = survey.table, survey.groups
         self.survey, self.method, self.roles = survey, method, roles
+        self.saved = fitted is not None
         self.windows = Windows(table, roles, groups, roles.window) if roles.window else None
         self.least = max(method.least, (roles.window or 0) // 4 + 1)
         fitted = dict(fitted or (self.windows or survey).ask(partial(fit, method, self.least)))
@@ -85,7 +86,7 @@ class ColumnAnalysis(Analysis):
     def profile(self) -> Arrays:
         """Each fit's five-number summary, with the method's own quartiles, and its shape."""
         figures = self.survey.ask(profile)
-        if self.windows is None:
+        if self.windows is None and not self.saved:
             for name in self.fences.stats.keys() & {"q1", "q3"}:
                 own = self.fences.stats[name]
                 figures[name] = np.where(np.isnan(own), figures[name], own)

@@ -131,8 +131,12 @@ def _encode_column(chunks: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
         column = pa.array(floats + 0.0, from_pandas=True)
     if pa.types.is_null(column.type):
         column = column.cast(pa.string())
-    coded = column.dictionary_encode(null_encoding="encode")
-    return _ints(coded.indices), viewless(coded.dictionary)
+    coded = column.dictionary_encode()  # asked to encode nulls, Arrow turns a view's into ""
+    indices, values = coded.indices, viewless(coded.dictionary)
+    if column.null_count:
+        indices = indices.fill_null(len(values))
+        values = pa.concat_arrays([values, pa.nulls(1, values.type)])
+    return _ints(indices), values
 
 
 def _ints(array: pa.Array) -> Ints:

@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Floats, Ints, to_arrow
-from farout.core.errors import CannotFit
+from farout.core.errors import CannotFit, FaroutError
 from farout.core.wording import counted
 from farout.engine.analysis import Analysis, Worded
 from farout.engine.findings import Findings, sweep
@@ -23,30 +23,34 @@ from farout.tables.table import Batch, Table
 
 SAMPLE_CELLS = 1 << 22  # of a table that is not in memory, over all its groups
 SAMPLE_ROWS = 200_000
+LEAST_SAMPLE = 200  # rows of each group
 
 
 @dataclass(frozen=True)
 class Sample:
-    """The rows of one group with the lowest hashed positions, out of `total`."""
+    """The rows of one group with the lowest hashed positions, out of `total`.
+
+    It has several parts only on its way to the last `cut`.
+    """
 
     total: int
-    position: Ints
-    values: Floats
+    positions: list[Ints]
+    values: list[Floats]
 
     def joined(self, other: "Sample", most: int) -> "Sample":
-        both = [
-            np.concatenate([getattr(s, n) for s in (self, other)]) for n in ("position", "values")
-        ]
-        return Sample(self.total + other.total, *both).cut(most)
+        positions, values = self.positions + other.positions, self.values + other.values
+        both = Sample(self.total + other.total, positions, values)
+        return both.cut(most) if len(positions) > 16 or sum(map(len, values)) > 2 * most else both
 
     def cut(self, most: int) -> "Sample":
+        position = np.concatenate(self.positions)
         # SplitMix64 (Steele, Lea and Flood, 2014) picks the same rows however they are batched.
-        key = (self.position.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
+        key = (position.astype(np.uint64) + np.uint64(1)) * np.uint64(0x9E3779B97F4A7C15)
         for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB)):
             key = (key ^ (key >> np.uint64(shift))) * np.uint64(factor)
         kept = np.argpartition(key, min(most, len(key) - 1))[:most]
-        kept = kept[np.argsort(self.position[kept])]
-        return Sample(self.total, self.position[kept], self.values[kept])
+        kept = kept[np.argsort(position[kept])]
+        return Sample(self.total, [position[kept]], [np.concatenate(self.values)[kept]])
 
 
 def layout_of(table: Table, method: RowMethod, columns: tuple[str, ...]) -> Layout:
@@ -76,6 +80,7 @@ class RowAnalysis(Analysis):
         self.table, self.method, self.roles, self.groups = table, method, roles, groups
         self.layout = judge.layout if judge else layout_of(table, method, roles.columns)
         self._remarks: dict[int, str] = {}
+        self.saved = judge is not None
         self.judge = judge or self._fit()
         top = None if judge else getattr(method, "top", None)
         haul = sweep(table, roles.columns, groups, roles.id, partial(self.judge.examine, top=top))
@@ -116,11 +121,11 @@ class RowAnalysis(Analysis):
                     models[group] = method.model(digest)
         else:
             for group, sample in self._samples.items():
-                if (size := len(sample.values)) < sample.total:
+                if (size := len(sample.values[0])) < sample.total:
                     some = counted(size, "row")
                     self._remarks[group] = f"fitted on a seeded sample of {some}; all are scored"
                 with attempt(group):
-                    models[group], _ = method.fit(self.layout.rows(sample.values), sample.total)
+                    models[group], _ = method.fit(self.layout.rows(sample.values[0]), sample.total)
         if (model := next(filter(None, models), None)) is None:
             raise CannotFit(self._failure())
         if verdicts:
@@ -156,14 +161,19 @@ class RowAnalysis(Analysis):
 
     @cached_property
     def _samples(self) -> dict[int, Sample]:
-        rows = min(SAMPLE_ROWS, SAMPLE_CELLS // len(self.layout.names))
-        most = max(rows // len(self.groups), 200)
-        return dict(
-            self._by_group(
-                lambda rows, positions: Sample(len(rows), positions, rows.values).cut(most),
-                lambda first, second: first.joined(second, most),
+        total, width = self.table.rows, len(self.layout.names)  # type: ignore[attr-defined]
+        room = min(SAMPLE_ROWS, SAMPLE_CELLS // width)
+        most = total if total <= room else max(room // len(self.groups), LEAST_SAMPLE)
+        if min(total, most * len(self.groups)) * width > 2 * SAMPLE_CELLS:
+            raise FaroutError(
+                f"{self.method.name} cannot hold a sample of each of {len(self.groups):,} groups "
+                "of a table this large; use fewer groups or columns, or a column method"
             )
+        samples = self._by_group(
+            lambda rows, positions: Sample(len(rows), [positions], [rows.values]).cut(most),
+            lambda first, second: first.joined(second, most),
         )
+        return {group: sample.cut(most) for group, sample in samples}
 
     def judged(self, fit: int) -> tuple[Ints, Rows, Verdict]:
         """The positions, values and verdict of a group's rows: a sample, if not in memory."""
@@ -171,8 +181,8 @@ class RowAnalysis(Analysis):
         assert model is not None
         if self.table.whole is None:
             sample = self._samples[fit]
-            rows = self.layout.rows(sample.values)
-            return sample.position, rows, model.judge(rows, self.judge.new)
+            rows = self.layout.rows(sample.values[0])
+            return sample.positions[0], rows, model.judge(rows, self.judge.new)
         batch = Batch(self.table.whole)
         marks, codes = self.judge.marks(batch), self.groups.codes(batch)
         own = (

@@ -1,6 +1,7 @@
 """Tukey's fences."""
 
 from dataclasses import dataclass
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -12,8 +13,11 @@ from farout.methods.column import ColumnMethod, Fences, Found
 from farout.methods.method import setting
 from farout.methods.working import Working
 from farout.stats import normal
+from farout.stats.matrix import MatrixSummary
 from farout.stats.quantiles import CONVENTIONS, Convention, places
 from farout.stats.summary import Summary
+
+FEW = 30  # up to this many values, the flags expected by chance are simulated
 
 _HOW = {
     "hinges": "Q1 and Q3 are the medians of the lower and upper half (Tukey's hinges); when the "
@@ -99,27 +103,21 @@ class IQR(ColumnMethod):
             return [
                 "The IQR is 0, so any value off the quartiles is flagged; -m auto handles ties."
             ]
-        if self.expected(np.array([count]))[0] == 0 and count < 8:
+        if count < 5 and not _simulated(self, count):
             return [f"With only {count} values, none can lie beyond these fences."]
         return []
 
     def expected(self, count: Ints) -> Floats:
         """A value is flagged if it exceeds a fence set by the other n - 1, which is near normal."""
-        others = np.maximum(count - 1, 1)[:, None]
-        place = places(count, (0.25, 0.75), self.quartiles)
-        total = np.zeros(len(count))
-        for side in (place, count[:, None] + 1 - place[:, ::-1]):
-            # Where the quartile is partly the value itself, so is the fence.
-            own = np.maximum(side[:, 1] - others[:, 0], 0)
-            side = np.minimum(side, others)
-            z = normal.quantile((side - 0.375) / (others + 0.25))
-            p = side / (others + 1)
-            weights = np.column_stack([np.full(len(own), -self.k), (1 + self.k) * (1 - own)])
+        others = np.maximum(count - 1, FEW)[:, None]
+        place = places(others[:, 0] + 1, (0.25, 0.75), self.quartiles)
+        weights, total = np.array([-self.k, 1 + self.k]), np.zeros(len(count))
+        for side in (place, others + 2 - place[:, ::-1]):
+            z, p = normal.quantile((side - 0.375) / (others + 0.25)), side / (others + 1)
             slope = weights / normal.density(z)
             variance = (slope**2 * p * (1 - p)).sum(1) + 2 * slope.prod(1) * p[:, 0] * (1 - p[:, 1])
-            free = 1 - (1 + self.k) * own
-            spread = np.sqrt(free**2 + variance / (others[:, 0] + 2))
-            total += np.where(free > 0, count * normal.cdf(-(weights * z).sum(1) / spread), 0)
+            total += count * normal.cdf(-(z @ weights) / np.sqrt(1 + variance / (others[:, 0] + 2)))
+        total[count <= FEW] = [_simulated(self, n) for n in count[count <= FEW].tolist()]
         return total
 
     def asides(self, column: Summary) -> list[str]:
@@ -149,6 +147,13 @@ class IQR(ColumnMethod):
                 f"flag {what}."
             )
         return lines
+
+
+@cache
+def _simulated(method: IQR, count: int) -> float:
+    values = np.random.default_rng(0).normal(size=(200_000 // count, count))
+    fences = method.fit(MatrixSummary(values))
+    return float(((fences.low > values.T) | (fences.high < values.T)).sum() / len(values))
 
 
 def box_unit(column: Summary, iqr: Floats) -> Floats:

@@ -73,7 +73,7 @@ class RowMethod(Method, ABC):
     """Judges each row against the others. With a `top` setting, the engine flags that many."""
 
     predicts: ClassVar[bool] = False
-    """Whether there is a target column."""
+    """Whether there is a target column, which is then the cell that a finding blames."""
     reads_text: ClassVar[bool] = False
     """Whether text columns can take part, as categories."""
     reads_blanks: ClassVar[bool] = False

@@ -28,8 +28,8 @@ def findings_table(analysis: Analysis, found: Findings, borderline: bool = False
             "value": _nullable(worded.value),
             "score": to_arrow(found.score),
             "reason": worded.reason,
-            "line": pa.nulls(len(found), pa.int64()),
-            "file": pa.nulls(len(found), pa.string()),
+            "line": pa.nulls(len(found)),
+            "file": pa.nulls(len(found)),
         }
         | place
     )

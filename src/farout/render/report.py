@@ -11,7 +11,7 @@ from farout.engine.analysis import Analysis
 from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import Findings
 from farout.render.records import findings_table, notes
-from farout.render.text import clipped, columns, heading, paragraph
+from farout.render.text import clipped, columns, heading, paragraph, with_sentences
 from farout.stats.shape import TOO_FEW, whiskers
 
 FINDINGS_SHOWN = 20
@@ -85,11 +85,12 @@ def finding_lines(
     if len(analysis.roles.columns) > 1:
         cells["column"] = [clipped(name, 24) for name in table["column"]]
     cells["value"] = [spelled(value) for value in table["value"]]
-    cells["reason"] = [
+    reasons = [
         reason if len(own) == 1 else f"{reason}; in {len(own):,} rows: {_rows(own)}"
         for reason, own in zip(table["reason"], rows, strict=True)
     ]
-    return columns(list(cells), list(zip(*cells.values(), strict=True))), sum(map(len, rows))
+    lines = with_sentences(list(cells), list(zip(*cells.values(), strict=True)), "reason", reasons)
+    return lines, sum(map(len, rows))
 
 
 def spelled(value: float | None) -> str:

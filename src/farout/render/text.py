@@ -3,6 +3,7 @@
 import re
 import textwrap
 from collections.abc import Collection, Sequence
+from itertools import chain, zip_longest
 
 from rich.cells import cell_len, set_cell_size
 
@@ -39,17 +40,16 @@ def paragraph(
     text = harmless(text)
     if cell_len(indent + text) <= width:
         return [indent + text]
-    for room in range(width, 9, -2):  # wide characters take two columns each
-        lines = textwrap.wrap(
-            text,
-            room,
-            initial_indent=indent,
-            subsequent_indent=indent if hanging is None else hanging,
-            break_on_hyphens=False,
-        )
-        if all(cell_len(line) <= width for line in lines):
-            break
-    return lines
+    # A wide character takes two columns, so wrap it with a placeholder for the second.
+    padded = text if text.isascii() else "".join(c + "\0" * (cell_len(c) == 2) for c in text)
+    lines = textwrap.wrap(
+        padded,
+        width - (padded != text),
+        initial_indent=indent,
+        subsequent_indent=indent if hanging is None else hanging,
+        break_on_hyphens=False,
+    )
+    return [line.replace("\0", "") for line in lines]
 
 
 def heading(text: str) -> list[str]:
@@ -67,35 +67,58 @@ def columns(
 
     The columns numbered in `left` align left, and those in `whole` never wrap.
     """
+    head, *body = _laid_out(header, rows, indent, left, whole)
+    return [*map(Heading, head if any(header) else []), *chain.from_iterable(body)]
+
+
+def _laid_out(
+    header: Sequence[str],
+    rows: Sequence[Sequence[str]],
+    indent: str,
+    left: Collection[int],
+    whole: Collection[int],
+) -> list[list[str]]:
+    """The lines of the header, and of each row."""
     cells = [[harmless(cell) for cell in row] for row in (header, *rows)]
     widths = [max(map(cell_len, column)) for column in zip(*cells, strict=True)]
     right = [
         place not in left and all(_NUMERIC.fullmatch(cell) for cell in column[1:])
         for place, column in enumerate(zip(*cells, strict=True))
     ]
+    fixed = [right[place] or place in whole for place in range(len(widths))]
     while len(indent) + sum(widths) + 2 * (len(widths) - 1) > WIDTH:
-        # The last column is usually a sentence, and deserves twice the room of the others.
         claims = [
-            0
-            if width <= 10 or right[place] or place in whole
-            else width / (1 + 1.5 * (place == len(widths) - 1))
-            for place, width in enumerate(widths)
+            0 if stays or width <= 8 else width for width, stays in zip(widths, fixed, strict=True)
         ]
         if not any(claims):
             break
         widths[claims.index(max(claims))] -= 1
-    lines: list[str] = []
-    for row in cells:
-        wrapped = [paragraph(cell, width=width) for cell, width in zip(row, widths, strict=True)]
-        for depth in range(max(map(len, wrapped))):
-            parts = []
-            for texts, width, numeric in zip(wrapped, widths, right, strict=True):
-                text = texts[depth] if depth < len(texts) else ""
-                padding = " " * (width - cell_len(text))
-                parts.append(padding + text if numeric else text + padding)
-            line = (indent + "  ".join(parts)).rstrip()
-            lines.append(Heading(line) if row is cells[0] else line)
-    return lines if any(header) else lines[1:]
+
+    def line(texts: Sequence[str]) -> str:
+        parts = []
+        for text, width, numeric in zip(texts, widths, right, strict=True):
+            padding = " " * (width - cell_len(text))
+            parts.append(padding + text if numeric else text + padding)
+        return (indent + "  ".join(parts)).rstrip()
+
+    def lines(row: Sequence[str]) -> list[str]:
+        wrapped = (paragraph(cell, width=width) for cell, width in zip(row, widths, strict=True))
+        return [line(texts) for texts in zip_longest(*wrapped, fillvalue="")]
+
+    return [lines(row) for row in cells]
+
+
+def with_sentences(
+    header: Sequence[str], rows: Sequence[Sequence[str]], title: str, sentences: Sequence[str]
+) -> list[str]:
+    """A table with a sentence for each row: beside it if all fit, or else under it."""
+    beside = columns([*header, title], [[*a, b] for a, b in zip(rows, sentences, strict=True)])
+    if len(beside) == len(rows) + 1:
+        return beside
+    head, *laid = _laid_out(header, rows, "", (), ())
+    indent = " " * (max(len(row[0]) for row in (header, *rows)) + 2)
+    under = (row + paragraph(text, indent) for row, text in zip(laid, sentences, strict=True))
+    return [*map(Heading, head), *chain.from_iterable(under)]
 
 
 def worked(parts: Sequence[tuple[str, Sequence[Step]]]) -> list[str]:

@@ -2,12 +2,12 @@
 
 It is the median of (u - d) / (u + d) over all pairs of a distance u above the median and a distance
 d below it. That rises with u / d, so bisection on the ratio can count the pairs below any value
-without forming them. statsmodels forms all n² / 4.
+without forming them.
 """
 
 import numpy as np
 
-from farout.core.arrays import Floats
+from farout.core.arrays import Floats, Ints
 
 
 def medcouple(ordered: Floats) -> float:
@@ -25,57 +25,50 @@ def medcouple(ordered: Floats) -> float:
     # Pairs with the median itself: the paper gives them -1, 0 or 1.
     lowest = ties * len(down) + ties * (ties - 1) // 2
     pairs = (len(up) + ties) * (len(down) + ties)
-    middle = np.array([(pairs - 1) // 2, pairs // 2]) - lowest
+    # R's robustbase averages the two middle pairs up to 100 values, and takes the lower beyond.
+    middle = {(pairs - 1) // 2 - lowest, (pairs - (n > 100)) // 2 - lowest}
     proper = len(up) * len(down)
 
-    def kernel(ranks: np.ndarray) -> Floats:
-        found = np.where(ranks < 0, -1.0, 1.0)
-        if (inside := (ranks >= 0) & (ranks < proper)).any():
-            found[inside] = _ranked(up, down, ranks[inside])
-        return found
+    def kernel(rank: int) -> float:
+        return -1.0 if rank < 0 else 1.0 if rank >= proper else _ranked(up, down, rank)
 
-    if not ties:
-        return float(kernel(middle).mean())
-    # The `ties` zeros take their place among the other pairs.
-    before, after = kernel(np.concatenate([middle - ties, middle])).reshape(2, 2)
-    return float(np.clip(0, before, after).mean())
+    def ranked(rank: int) -> float:
+        """The `ties` zeros take their place among the other pairs."""
+        value = kernel(rank)
+        return value if value <= 0 or not ties else max(kernel(rank - ties), 0)
+
+    return float(np.mean([ranked(rank) for rank in middle]))
 
 
-def _ranked(up: Floats, down: Floats, ranks: np.ndarray) -> Floats:
-    """The kernel's values at a few ranks that lie close together."""
+def _ranked(up: Floats, down: Floats, rank: int) -> float:
+    """The kernel's value of this rank among all pairs."""
     if len(up) * len(down) <= 1 << 12:
-        return np.sort((up[:, None] - down) / (up[:, None] + down), axis=None)[ranks]
+        return np.sort((up[:, None] - down) / (up[:, None] + down), axis=None)[rank]
     (up, up_weight), (down, down_weight) = _distinct(up), _distinct(down)
     farther = np.append(np.cumsum(down_weight[::-1])[::-1], 0)
+    log_up, log_down = np.log(up), np.log(down)
 
-    def cut(log_ratio: float) -> tuple[np.ndarray, int]:
+    def cut(log_ratio: float) -> tuple[Ints, int]:
         """For each u, the first d that makes the ratio smaller; and how many pairs do."""
-        first = np.searchsorted(logs[1], logs[0] - log_ratio, "right")
+        first = np.searchsorted(log_down, log_up - log_ratio, "right")
         return first, int(up_weight @ farther[first])
 
-    logs = np.log(up), np.log(down)
-    found: dict[int, float] = {}
-    for rank in ranks.tolist():
-        if rank in found:
-            continue
-        low, high = logs[0][0] - logs[1][-1] - 1, logs[0][-1] - logs[1][0] + 1
-        (stop, passed), (start, _) = cut(low), cut(high)
-        while (stop - start).sum() > len(up) + len(down) and low < (low + high) / 2 < high:
-            first, count = cut(middle := (low + high) / 2)
-            if count <= rank:
-                low, stop, passed = middle, first, count
-            else:
-                high, start = middle, first
-        row = np.repeat(np.arange(len(up)), stop - start)
-        place = np.arange(len(row)) + (stop - np.cumsum(stop - start))[row]
-        values = (up[row] - down[place]) / (up[row] + down[place])
-        order = np.argsort(values)
-        reached = passed + np.cumsum((up_weight[row] * down_weight[place])[order])
-        for near in ranks[(ranks >= passed) & (ranks < reached[-1])].tolist():
-            found[near] = values[order[np.searchsorted(reached, near, "right")]]
-    return np.array([found[rank] for rank in ranks.tolist()])
+    low, high = log_up[0] - log_down[-1] - 1, log_up[-1] - log_down[0] + 1
+    (stop, passed), (start, _) = cut(low), cut(high)
+    while (stop - start).sum() > len(up) + len(down) and low < (low + high) / 2 < high:
+        first, count = cut(middle := (low + high) / 2)
+        if count <= rank:
+            low, stop, passed = middle, first, count
+        else:
+            high, start = middle, first
+    row = np.repeat(np.arange(len(up)), stop - start)
+    place = np.arange(len(row)) + (stop - np.cumsum(stop - start))[row]
+    values = (up[row] - down[place]) / (up[row] + down[place])
+    order = np.argsort(values)
+    reached = passed + np.cumsum((up_weight[row] * down_weight[place])[order])
+    return values[order[np.searchsorted(reached, rank, "right")]]
 
 
-def _distinct(ordered: Floats) -> tuple[Floats, np.ndarray]:
+def _distinct(ordered: Floats) -> tuple[Floats, Ints]:
     starts = np.flatnonzero(np.diff(ordered, prepend=0))
     return ordered[starts], np.diff(starts, append=len(ordered))

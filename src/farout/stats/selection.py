@@ -26,7 +26,8 @@ class Tally:
     inside: list[Floats]
 
     def __add__(self, other: "Tally") -> "Tally":
-        return Tally(self.below + other.below, self.upto + other.upto, self.inside + other.inside)
+        inside = compact(self.inside + other.inside)
+        return Tally(self.below + other.below, self.upto + other.upto, inside)
 
 
 @dataclass(frozen=True)
@@ -49,6 +50,11 @@ class Plan:
         below, upto = np.searchsorted(kept, self.ends), np.searchsorted(kept, self.ends, "right")
         inside = np.concatenate([kept[a:b] for a, b in zip(upto[:, 0], below[:, 1], strict=True)])
         return Tally(below + skipped, upto + skipped, [thinned(inside, self.rate)])
+
+
+def compact(pieces: list[Floats]) -> list[Floats]:
+    """Join pieces now and then, so that their number does not grow with the table."""
+    return [np.concatenate(pieces)] if len(pieces) > 64 else pieces
 
 
 def thinned(values: Floats, rate: float) -> Floats:

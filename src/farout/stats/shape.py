@@ -32,6 +32,8 @@ def profile(column: Summary) -> dict[str, np.ndarray]:
     noise = 1 / np.sqrt(n)
     skewed = np.abs(upper + lower - 2 * median) > (0.15 + 2 * noise) * (upper - lower)
     heavy = upper - lower > _NORMAL_TAILS * (1.1 + 2.2 * noise) * (q3 - q1)
+    # A few errors together stretch one side only, and not by enough to count as skew.
+    heavy &= skewed | (np.minimum(most - median, median - least) > 2 * (q3 - q1))
     shape = np.select([least == most, q1 == q3, n < 20], [5, 4, 6], skewed + 2 * heavy)
     return {"min": least, "q1": q1, "median": median, "q3": q3, "max": most, "shape": shape}
 

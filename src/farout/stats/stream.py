@@ -4,7 +4,7 @@ import operator
 from collections.abc import Callable, Iterator
 from dataclasses import dataclass
 from functools import cached_property, partial
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -13,7 +13,7 @@ from farout.core.errors import FaroutError
 from farout.core.threads import threaded
 from farout.stats.matrix import moments
 from farout.stats.passes import sums
-from farout.stats.selection import Plan, Selection, Tally, thinned
+from farout.stats.selection import Plan, Selection, Tally, compact, thinned
 from farout.stats.summary import Summary
 
 Visit = Callable[[int, Floats], Any]
@@ -95,11 +95,12 @@ class StreamSummary(Summary):
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
         found = self._feed(_moments, _combined)
-        count, mean, root = np.array(
-            [found.get(entry, (0, np.nan, np.nan)) for entry in range(self._entries)]
+        nothing = _Moments(0, np.nan, np.nan, np.nan)
+        size, origin, shift, root = np.array(
+            [found.get(e, nothing) for e in range(self._entries)]
         ).T
-        self.count = count.astype(np.int64)
-        return mean, root
+        self.count = size.astype(np.int64)
+        return origin + shift, root
 
     def mapped(self, function: Callable[..., Floats], *arguments: Floats) -> Summary:
         def feed(visit: Visit, merge: Merge) -> dict[int, Any]:
@@ -142,7 +143,7 @@ def _pooled(size: int, a: _Census, b: _Census) -> _Census:
     for part in (a, b):
         same = part.rate == rate
         sample += part.sample if same else [thinned(np.concatenate(part.sample), rate / part.rate)]
-    return _Census(count, a.infinite or b.infinite, rate, sample)
+    return _Census(count, a.infinite or b.infinite, rate, compact(sample))
 
 
 def _finite(infinite: list[bool], visit: Visit, entry: int, values: Floats) -> Any:
@@ -157,25 +158,35 @@ def _below(limits: Floats, entry: int, values: Floats) -> Ints:
     return np.array([np.count_nonzero(values < limit) for limit in limits[entry]])
 
 
-def _moments(entry: int, values: Floats) -> tuple[int, float, float] | None:
+class _Moments(NamedTuple):
+    """The mean is `origin + shift`, kept apart so that a large offset rounds nothing away."""
+
+    size: int
+    origin: float
+    shift: float
+    root: float
+
+
+@np.errstate(all="ignore")
+def _moments(entry: int, values: Floats) -> _Moments | None:
     if len(values) > 1000:
         # One pass does if the origin is near the mean, which shows in the digits that survive.
         first = values[:64]
         origin = 0.0 if abs(first.mean()) < 10 * first.std() else float(first[0])
         total, squares = sums(values, origin)
         if 1e-3 * squares < (spread := squares - total * total / len(values)) < np.inf:
-            return len(values), origin + total / len(values), np.sqrt(spread)
-    finite = np.isfinite(values)
-    if not (count := int(np.count_nonzero(finite))):
+            return _Moments(len(values), origin, total / len(values), np.sqrt(spread))
+    if not (finite := np.isfinite(values)).all():
+        return _moments(entry, values[finite])
+    if not len(values):
         return None
-    mean, root = moments(
-        (values if count == len(values) else values[finite])[None], np.array([count])
-    )
-    return count, mean[0], root[0]
+    origin = values[0] if abs(values[0]) < 1e290 else 0.0
+    shift, root = moments((values - origin)[None], np.array([len(values)]))
+    return _Moments(len(values), origin, shift[0], root[0])
 
 
-def _combined(a: tuple[int, float, float], b: tuple[int, float, float]) -> tuple[int, float, float]:
+def _combined(a: _Moments, b: _Moments) -> _Moments:
     """Chan, Golub and LeVeque's (1983) update."""
-    count, step = a[0] + b[0], b[1] - a[1]
-    root = np.hypot(np.hypot(a[2], b[2]), step * np.sqrt(a[0] * b[0] / count))
-    return count, a[1] + step * (b[0] / count), root
+    size, step = a.size + b.size, (b.origin - a.origin) + (b.shift - a.shift)
+    root = np.hypot(np.hypot(a.root, b.root), step * np.sqrt(a.size * b.size / size))
+    return _Moments(size, a.origin, a.shift + step * (b.size / size), root)

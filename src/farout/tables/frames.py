@@ -142,6 +142,8 @@ def _replaced(column: Any, new: pa.ChunkedArray, places: np.ndarray) -> Any:
         return _replaced(column.astype(object), new, places).astype(
             pd.CategoricalDtype(known.union(values.drop_null().to_pylist()), column.cat.ordered)
         )
+    if isinstance(column.dtype, pd.SparseDtype):
+        return _replaced(column.sparse.to_dense(), new, places).astype(column.dtype)
     if values.null_count and isinstance(column.dtype, np.dtype) and column.dtype.kind in "iub":
         column = column.convert_dtypes()  # NumPy's integers have no blank
     array = column.array.copy()

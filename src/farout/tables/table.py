@@ -20,7 +20,7 @@ BATCH_ROWS = 1 << 19
 
 @dataclass(frozen=True)
 class Batch:
-    """Consecutive rows. `start` is the position of the first, except on a cluster."""
+    """Consecutive rows. `start` is the position of the first."""
 
     data: pa.Table
     start: int = 0
