@@ -11,7 +11,7 @@ from farout.methods import REGISTRY
 Decorator = Callable[[Any], Any]
 
 PATH = click.Path(dir_okay=False, path_type=Path)
-_FILE_OPTIONS = ("sheet", "separator", "decimal", "encoding", "header_row")
+_FILE_OPTIONS = ("sheet", "separator", "decimal", "encoding", "header_row", "scheduler")
 
 
 def _together(*decorators: Decorator) -> Decorator:
@@ -57,6 +57,7 @@ source_options = _together(
     click.option("--decimal", metavar=".|,", help="The decimal mark."),
     click.option("--encoding", metavar="NAME", help="The text's encoding, such as cp1250."),
     click.option("--header-row", type=int, metavar="N", help="The line with the names; 0 if none."),
+    click.option("--scheduler", metavar="ADDRESS", help="Read the files on this Dask cluster."),
 )
 
 role_options = _together(
@@ -84,9 +85,11 @@ def take_source(options: dict[str, Any]) -> Any:
     if (file is None) == (values is None):
         raise click.UsageError("give either a FILE, or numbers with --values 5,6,12")
     if values is not None:
+        if reading["scheduler"]:
+            raise click.UsageError("--scheduler reads files; drop it, or give a FILE")
         from farout.tables.cells import typed_values
 
         return typed_values(values)
     from farout.tables.files import read
 
-    return read(file, **reading)
+    return read(file, **{name: given for name, given in reading.items() if given is not None})

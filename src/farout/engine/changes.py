@@ -47,7 +47,11 @@ def cleaning(analysis: Analysis, action: Action) -> Changer:
     if action not in get_args(Action):
         raise FaroutError(f"the action must be blank, cap or drop, not {action!r}")
     if isinstance(analysis, RowAnalysis):
-        allowed = ("blank", "drop") if analysis.method.blames_cell or analysis.method.predicts else ("drop",)
+        allowed = (
+            ("blank", "drop")
+            if analysis.method.blames_cell or analysis.method.predicts
+            else ("drop",)
+        )
         if action not in allowed:
             raise FaroutError(
                 f"{analysis.method.name} judges whole rows, so it cannot {action} a value; "

@@ -77,6 +77,10 @@ class Haul:
     counts: dict[str, Ints]
 
 
+_Swept = tuple[dict[int, tuple[int, dict[str, Findings]]], dict[str, Ints]]
+"""Each batch's length and findings by its start, and the counts of them all."""
+
+
 def sweep(
     table: Table,
     columns: Sequence[str],
@@ -87,25 +91,26 @@ def sweep(
     """Examine each batch, which numbers rows from 0. Adds the count of "rows" in each group."""
     identity = identity if table.whole is None else None
 
-    def visit(batch: Batch) -> tuple[Haul, Ints]:
+    def visit(batch: Batch) -> _Swept:
         haul, codes = examine(batch), groups.codes(batch)
         if identity is not None:
             ids = batch.data.column(identity).combine_chunks()
             ids = ids.dictionary_decode() if pa.types.is_dictionary(ids.type) else ids
             for kind, found in haul.findings.items():
                 haul.findings[kind] = replace(found, ids=ids.take(to_arrow(found.position)))
-        if codes is None:
-            return haul, np.array([len(batch)])
-        return haul, np.bincount(codes, minlength=len(groups))
+        sizes = [len(batch)] if codes is None else np.bincount(codes, minlength=len(groups))
+        counts = haul.counts | {"rows": np.asarray(sizes)}
+        return {batch.start: (len(batch), haul.findings)}, counts
 
+    batches, counts = table.reduce(visit, _both, needed(columns, groups.by, [identity]))
     start = 0
     parts: dict[str, list[Findings]] = {}
-    counts: dict[str, Any] = {}
-    for haul, sizes in table.map(visit, needed(columns, groups.by, [identity])):
-        for kind, found in haul.findings.items():
-            found.position[:] += start
-            parts.setdefault(kind, []).append(found)
-        for kind, count in (haul.counts | {"rows": sizes}).items():
-            counts[kind] = counts.get(kind, 0) + count
-        start += int(sizes.sum())
+    for length, findings in map(batches.pop, sorted(batches)):
+        for kind, found in findings.items():
+            parts.setdefault(kind, []).append(replace(found, position=found.position + start))
+        start += length
     return Haul({kind: joined(found) for kind, found in parts.items()}, counts)
+
+
+def _both(first: _Swept, second: _Swept) -> _Swept:
+    return first[0] | second[0], {kind: n + second[1][kind] for kind, n in first[1].items()}

@@ -2,12 +2,11 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from functools import cached_property, partial
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from farout.core.arrays import Floats, Ints
-from farout.core.errors import FaroutError
 from farout.core.threads import CORES, threaded
 from farout.engine.groups import Groups
 from farout.stats.matrix import MatrixSummary
@@ -16,9 +15,12 @@ from farout.stats.stream import Merge, StreamSummary, Visit
 from farout.stats.summary import Summary
 from farout.tables.table import Batch, Table, slices
 
+if TYPE_CHECKING:
+    from farout.engine.piles import Piles
+
 SORTED_ROWS = 1 << 17  # beyond this, selecting from a whole column is faster than sorting it
 CHUNK = 1 << 18  # values that one thread sorts and fits at a time
-STREAMED_ENTRIES = 20_000
+STREAMED_ENTRIES = 1500  # beyond this, shuffling the groups is faster than visiting each in turn
 
 Arrays = dict[str, np.ndarray]
 Question = Callable[..., Arrays]
@@ -36,8 +38,10 @@ class Survey:
 
     def ask(self, question: Question, *arguments: np.ndarray) -> Arrays:
         """The answer for every entry, in order."""
-        whole = self.table.whole
-        if whole is None or (self.groups.keys is None and whole.num_rows > SORTED_ROWS):
+        whole, grouped = self.table.whole, self.groups.keys is not None
+        if whole is None and grouped and self.entries > STREAMED_ENTRIES:
+            return _in_order(self._shuffled(question, *arguments), self.entries)
+        if whole is None or (not grouped and whole.num_rows > SORTED_ROWS):
             return assemble(
                 question, [(slice(None), lambda: self._streamed)], self.entries, *arguments
             )
@@ -57,15 +61,38 @@ class Survey:
     @cached_property
     def _streamed(self) -> Summary:
         whole = self.table.whole
-        if whole is None and self.entries > STREAMED_ENTRIES:
-            raise FaroutError(
-                f"{len(self.groups):,} groups of {len(self.columns):,} columns are too many for a "
-                f"table that is not in memory (the limit is {STREAMED_ENTRIES:,} in all); check "
-                "fewer columns at a time, or pass a frame to farout.find"
-            )
         feed = partial(_feed, self.table, self.columns, self.groups, None)
         rows = None if whole is None else whole.num_rows
         return StreamSummary(feed, self.entries, len(self.groups), rows)
+
+    @cached_property
+    def _piles(self) -> "Piles":
+        from farout.engine.piles import Piles
+
+        return Piles.of(self.table, self.columns, self.groups)
+
+    @cached_property
+    def _giants(self) -> Summary:
+        summary = Survey(self.table, self.columns, self._piles.giants[0])._streamed
+        summary.groups = len(self.groups)
+        return summary
+
+    def _shuffled(self, question: Question, *arguments: np.ndarray) -> Iterator[tuple[Any, Arrays]]:
+        """Each pile is a table in memory. Only a group too large for one is streamed."""
+        columns, count = self.columns, len(self.groups)
+
+        def among_all(summary: Summary, *own: np.ndarray) -> Arrays:
+            summary.groups = count
+            return question(summary, *own)
+
+        def visit(pile: Table, groups: Groups, members: Ints) -> tuple[Ints, Arrays]:
+            entries = _entries(np.arange(len(columns)), count, members)
+            own = (argument[entries] for argument in arguments)
+            return entries, Survey(pile, columns, groups).ask(among_all, *own)
+
+        yield from self._piles.map(self.table, visit)
+        if len(giants := _entries(np.arange(len(columns)), count, self._piles.giants[1])):
+            yield _answer(question, arguments, (giants, lambda: self._giants))
 
     def _columns(self) -> list[Part]:
         batch = Batch(self.table.whole)
@@ -93,8 +120,13 @@ class Survey:
             list(threaded(partial(_lay, laid, names), [*zip(batches, codes, offsets, strict=True)]))
             for members, start, width in shelves:
                 matrix = laid[:, start : start + len(members) * width].reshape(-1, width)
-                entries = (first + np.arange(len(names)))[:, None] * count + members
-                yield entries.ravel(), partial(MatrixSummary, matrix, count)
+                entries = _entries(first + np.arange(len(names)), count, members)
+                yield entries, partial(MatrixSummary, matrix, count)
+
+
+def _entries(places: Ints, count: int, members: Ints) -> Ints:
+    """The entries of some columns in some of `count` groups."""
+    return (places[:, None] * count + members).ravel()
 
 
 def _shelves(sizes: Ints) -> tuple[list[tuple[Ints, int, int]], Ints, int]:
@@ -123,13 +155,17 @@ def assemble(
     question: Question, parts: Iterable[Part], entries: int, *arguments: np.ndarray
 ) -> Arrays:
     """Ask each part on some thread, and put the answers in entry order."""
+    return _in_order(threaded(partial(_answer, question, arguments), parts), entries)
 
-    @np.errstate(all="ignore")
-    def answer(part: Part) -> tuple[Any, Arrays]:
-        return part[0], question(part[1](), *(argument[part[0]] for argument in arguments))
 
+@np.errstate(all="ignore")
+def _answer(question: Question, arguments: Sequence[np.ndarray], part: Part) -> tuple[Any, Arrays]:
+    return part[0], question(part[1](), *(argument[part[0]] for argument in arguments))
+
+
+def _in_order(answers: Iterable[tuple[Any, Arrays]], entries: int) -> Arrays:
     whole: Arrays = {}
-    for index, arrays in threaded(answer, parts):
+    for index, arrays in answers:
         if isinstance(index, slice) and len(next(iter(arrays.values()))) == entries:
             return arrays
         for name, array in arrays.items():

@@ -69,13 +69,14 @@ class StreamSummary(Summary):
         ranks = np.maximum(np.minimum(ranks, self.count[:, None] - 1), 0)
         values = np.full(ranks.shape, np.nan)
         pending = np.flatnonzero(self.count).tolist()
-        for _ in range(MOST_PASSES):
+        for done in range(MOST_PASSES):
             for entry in pending:
                 values[entry] = self._selections[entry].known(ranks[entry])
             pending = [entry for entry in pending if np.isnan(values[entry]).any()]
             if not pending:
                 return values
-            budget = max(BUDGET // len(pending), 512)
+            # The wanted ranks alone may outnumber the budget, so it grows if the search drags.
+            budget = max(BUDGET // len(pending), 512) << max(done - 2, 0)
             plans = {
                 entry: self._selections[entry].plan(ranks[entry, np.isnan(values[entry])], budget)
                 for entry in pending

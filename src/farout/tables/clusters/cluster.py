@@ -1,0 +1,225 @@
+"""What every engine shares: rows in order, numbers read from text, and small results merged."""
+
+import operator
+from abc import abstractmethod
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial, reduce
+from pathlib import Path
+from typing import Any, TypeVar
+
+import numpy as np
+import pyarrow as pa
+
+from farout.core.arrays import Ints
+from farout.core.errors import FaroutError
+from farout.tables import cells
+from farout.tables.shuffle import Deal, Gather
+from farout.tables.table import Batch, Changer, Stray, Table, slices
+
+T = TypeVar("T")
+
+HEAD_ROWS = 10_000
+FAN_IN = 16  # results that one task merges
+PLACE_BITS = 33
+"""A row's tag is its partition's number, then its place there in this many bits, as in Spark."""
+
+Chunks = Iterable[tuple[int, pa.Table]]
+"""Consecutive rows as the engine has them, each run with the tag of its first row."""
+
+
+@dataclass(frozen=True)
+class Runs:
+    """Rows that follow each other both in a partition and in the table, by ascending tag."""
+
+    tags: Ints
+    lengths: Ints
+    starts: Ints
+
+    @classmethod
+    def of(cls, lengths: Mapping[int, int]) -> "Runs":
+        """From each run's length by its tag, in row order."""
+        tags, sizes = (np.fromiter(some, np.int64) for some in (lengths, lengths.values()))
+        order = np.argsort(tags)
+        return cls(tags[order], sizes[order], (np.cumsum(sizes) - sizes)[order])
+
+    def start(self, tag: int) -> int:
+        run = np.searchsorted(self.tags, tag, "right") - 1
+        return int(self.starts[run] + tag - self.tags[run])
+
+    @cached_property
+    def partitions(self) -> Counter[int]:
+        return _by_partition(zip(self.tags.tolist(), self.lengths.tolist(), strict=True))
+
+
+def _by_partition(runs: Iterable[tuple[int, int]]) -> Counter[int]:
+    rows: Counter[int] = Counter()
+    for tag, length in runs:
+        rows[tag >> PLACE_BITS] += length
+    return rows
+
+
+@dataclass(frozen=True)
+class Reader:
+    """Makes batches of an engine's rows. Until there are `runs`, a batch starts at its tag."""
+
+    types: Mapping[str, pa.DataType]
+    readings: Mapping[str, cells.Reading] = field(default_factory=dict)
+    runs: Runs | None = None
+
+    def batch(self, tag: int, given: pa.Table, columns: Sequence[str]) -> Batch:
+        data = pa.table([self._column(name, given[name]) for name in columns], list(columns))
+        return Batch(data, tag if self.runs is None else self.runs.start(tag))
+
+    def batches(self, chunks: Chunks, columns: Sequence[str]) -> Iterator[tuple[int, Batch]]:
+        for tag, given in chunks:
+            for part in slices(given) if given.num_rows else ():
+                yield tag + part.start, self.batch(tag + part.start, part.data, columns)
+
+    def _column(self, name: str, column: pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
+        kind = self.types[name]
+        if name in self.readings:
+            return self.readings[name].convert(cells.joined(column.cast(pa.string())))
+        if column.type == kind:
+            return column
+        if pa.types.is_floating(column.type):  # pandas holds whole numbers with blanks so
+            column = cells.without_nan(column)
+        if cells.is_numeric(kind):
+            with suppress(pa.ArrowInvalid):  # the declared type is a guess; no digit may be lost
+                return column.cast(kind)
+            return column
+        return column.cast(kind)
+
+
+class Cluster(Table):
+    """A partitioned table. A batch's `start` is true once a pass is over or `rows` is known."""
+
+    reader: Reader
+
+    @abstractmethod
+    def fold(
+        self, task: Callable[[Chunks], T], merge: Callable[[T, T], T], columns: Sequence[str]
+    ) -> T | None:
+        """Run a task on each partition and merge on the workers; None if there is no partition."""
+
+    @abstractmethod
+    def shuffle(
+        self, deal: Deal, gather: Gather[T], columns: Sequence[str], piles: int
+    ) -> Iterator[T]:
+        """As `farout.tables.shuffle.through_disk`, by the engine's own shuffle."""
+
+    @property
+    def rows(self) -> int:
+        if self.reader.runs is None:
+            self.reduce(len, operator.add, self.schema.names[:1])
+        assert self.reader.runs is not None
+        return int(self.reader.runs.lengths.sum())
+
+    def reduce(
+        self, function: Callable[[Batch], T], merge: Callable[[T, T], T], columns: Sequence[str]
+    ) -> T:
+        both = partial(_merged, merge)
+        task = partial(_scan, self.reader, list(columns), function, both)
+        results, lengths = self.fold(task, both, columns) or ([], Counter())
+        if self.reader.runs is None:
+            runs = Runs.of({part << PLACE_BITS: n for part, n in sorted(lengths.items())})
+            self.reader = replace(self.reader, runs=runs)
+        elif lengths != self.reader.runs.partitions:
+            raise FaroutError("the frame's rows changed between two passes; persist it first")
+        return results[0] if results else function(Batch(self.schema.empty_table().select(columns)))
+
+    def map(self, function: Callable[[Batch], T], columns: Sequence[str]) -> Iterator[T]:
+        results = self.reduce(lambda batch: {batch.start: function(batch)}, operator.or_, columns)
+        return (results[start] for start in sorted(results))
+
+    def take(self, positions: Ints, columns: Sequence[str]) -> pa.Table:
+        return super().take(positions[positions < self.rows], columns)
+
+    def head(self, rows: int) -> pa.Table:
+        return self._head.slice(0, rows)
+
+    def write(self, path: Path, change: Changer) -> list[str]:
+        raise FaroutError("write a cluster's frame with its own engine, from annotate() or clean()")
+
+    def settle(self, head: pa.Table, labels: Sequence[str], runs: Runs | None = None) -> None:
+        """Set the columns' types from the first rows, and from a pass if text may be numbers."""
+        self._declare(Reader({own.name: _plain(own.type) for own in head.schema}, runs=runs), head)
+        doubtful = [
+            name
+            for name, column in zip(self.schema.names, self._head.columns, strict=True)
+            if cells.is_text(column.type)
+            and not (cells.is_label(name, labels) or cells.is_wordy(cells.joined(column)))
+        ]
+        if not doubtful:
+            return
+        tallies = self.reduce(_tallies, _added, doubtful)
+        decided = cells.decide(dict(zip(doubtful, tallies, strict=True)))[0]
+        readings = {name: reading for name, reading in decided.items() if reading.numeric}
+        untidy = {
+            name: readings[name]
+            for name, found in zip(doubtful, tallies, strict=True)
+            if name in readings and found.strays(readings[name].mark)
+        }
+        if untidy:
+            found = self.reduce(partial(_strays, untidy), _first_strays, list(untidy))
+            self.strays = [stray for column in found for stray in column]
+        types = {**self.reader.types, **{name: own.type for name, own in readings.items()}}
+        self._declare(Reader(types, readings, self.reader.runs), head)
+
+    def _declare(self, reader: Reader, head: pa.Table) -> None:
+        self.reader, self.schema = reader, pa.schema(reader.types)
+        self._head = replace(reader, runs=None).batch(0, head, self.schema.names).data
+
+
+def _plain(kind: pa.DataType) -> pa.DataType:
+    """A type that every partition can take: each has its own dictionary, and any may have text."""
+    if pa.types.is_dictionary(kind):
+        return _plain(kind.value_type)
+    return pa.string() if cells.is_text(kind) or kind == pa.null() else kind
+
+
+_Scanned = tuple[list[Any], Counter[int]]
+"""The result if there were rows, and how many rows each partition had."""
+
+
+def _scan(
+    reader: Reader,
+    columns: Sequence[str],
+    function: Callable[[Batch], Any],
+    merge: Callable[[_Scanned, _Scanned], _Scanned],
+    chunks: Chunks,
+) -> _Scanned:
+    batches = reader.batches(chunks, columns)
+    results = (([function(batch)], _by_partition([(tag, len(batch))])) for tag, batch in batches)
+    return reduce(merge, results, ([], Counter()))
+
+
+def _merged(merge: Callable[[Any, Any], Any], first: _Scanned, second: _Scanned) -> _Scanned:
+    results = first[0] + second[0]
+    return [merge(*results)] if len(results) == 2 else results, first[1] + second[1]
+
+
+def dealt(reader: Reader, columns: Sequence[str], deal: Deal, chunks: Chunks) -> Iterator[pa.Table]:
+    return (deal(batch) for _, batch in reader.batches(chunks, columns))
+
+
+def _tallies(batch: Batch) -> list[cells.Tally]:
+    return [cells.tally(cells.joined(column)) for column in batch.data.columns]
+
+
+def _added(first: list[cells.Tally], second: list[cells.Tally]) -> list[cells.Tally]:
+    return list(map(operator.add, first, second))
+
+
+def _strays(readings: Mapping[str, cells.Reading], batch: Batch) -> list[list[Stray]]:
+    texts = {name: cells.joined(batch.data[name]) for name in readings}
+    return [cells.strays(n, t, readings[n].convert(t), batch.start) for n, t in texts.items()]
+
+
+def _first_strays(first: list[list[Stray]], second: list[list[Stray]]) -> list[list[Stray]]:
+    return [
+        sorted(both, key=lambda stray: stray.position)[: cells.MOST_STRAYS]
+        for both in map(operator.add, first, second)
+    ]

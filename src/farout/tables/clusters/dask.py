@@ -1,0 +1,147 @@
+"""Dask: a frame, and the graph that a pass over any list of partitions takes."""
+
+import re
+from abc import abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from functools import partial, reduce
+from typing import Any, TypeVar
+
+import dask
+import dask.dataframe as dd
+import pandas as pd
+import pyarrow as pa
+from dask.delayed import Delayed, delayed
+
+from farout.tables.clusters.cluster import (
+    FAN_IN,
+    HEAD_ROWS,
+    PLACE_BITS,
+    Chunks,
+    Cluster,
+    Reader,
+    dealt,
+)
+from farout.tables.frames import PandasFrame
+from farout.tables.shuffle import CARDS, Deal, Gather
+from farout.tables.table import Changer
+
+T = TypeVar("T")
+
+Opener = Callable[[int, Any], Chunks]
+"""Reads a partition, given the tag of its first row."""
+
+_UNSTEADY = re.compile("Shuffle|Join|RepartitionSize")
+
+
+class DaskCluster(Cluster):
+    client: Any = None
+    """Where to compute; by default, wherever the caller's own `compute` would."""
+
+    @abstractmethod
+    def partitions(self, columns: Sequence[str]) -> tuple[Opener, list[Delayed]]:
+        """The same partitions in the same order, whatever the columns."""
+
+    def _each(self, task: Callable[[Chunks], Any], columns: Sequence[str]) -> list[Delayed]:
+        opener, partitions = self.partitions(columns)
+        return _applied(lambda tag, part: task(opener(tag, part)), partitions)
+
+    def fold(
+        self, task: Callable[[Chunks], T], merge: Callable[[T, T], T], columns: Sequence[str]
+    ) -> T | None:
+        level, merged = self._each(task, columns), delayed(partial(reduce, merge), name="merge")
+        while len(level) > 1:
+            level = [merged(level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
+        return level[0].compute(scheduler=self.client)
+
+    def shuffle(
+        self, deal: Deal, gather: Gather[T], columns: Sequence[str], piles: int
+    ) -> Iterator[T]:
+        cards = partial(dealt, self.reader, columns, deal)
+        frames = self._each(lambda chunks: _to_pandas(*cards(chunks)), columns)
+        frame = dd.from_delayed(frames, _to_pandas(), verify_meta=False)
+        shuffled = frame.shuffle("pile", ignore_index=True, npartitions=piles).to_delayed()
+
+        def answer(_: int, part: Any) -> list[T]:
+            return [gather(b"".join(pile)) for _, pile in part.groupby("pile")["bytes"]]
+
+        for results in dask.compute(*_applied(answer, shuffled), scheduler=self.client):
+            yield from results
+
+
+def _applied(work: Callable[[int, Any], Any], partitions: Sequence[Delayed]) -> list[Delayed]:
+    """`work` is one node of the graph, so that what it holds travels once to each worker."""
+    shared, call = delayed([work], traverse=False, pure=False), delayed(_call, pure=False)
+    return [call(shared, number << PLACE_BITS, part) for number, part in enumerate(partitions)]
+
+
+def _call(shared: list[Callable[[int, Any], T]], tag: int, partition: Any) -> T:
+    return shared[0](tag, partition)
+
+
+def _to_pandas(*cards: pa.Table) -> Any:
+    table = pa.concat_tables([CARDS.empty_table(), *cards])
+    return table.to_pandas(types_mapper={pa.large_binary(): pd.ArrowDtype(pa.large_binary())}.get)
+
+
+class DaskFrame(DaskCluster):
+    def __init__(self, native: Any, labels: Sequence[str]) -> None:
+        # A shuffle may order a partition's rows differently each time that it runs.
+        steps = native.simplify().expr.lower_completely().walk()
+        unsteady = any(_UNSTEADY.search(type(step).__name__) for step in steps)
+        self.native = native.persist() if unsteady else native
+        # Naming every column a label keeps a lone partition from deciding what its text means.
+        names = native.columns if native.ndim == 2 else [native.name or "value"]
+        self._labels = [*labels, *map(str, names)]
+        head = PandasFrame(self._first_rows(), self._labels)
+        self.index = head.index
+        self.settle(head.given, labels)
+
+    def _delayed(self, frame: Any) -> list[Delayed]:
+        """Full optimisation would join Parquet partitions, the more so the fewer the columns."""
+        return frame.simplify().to_delayed(optimize_graph=False)
+
+    def _first_rows(self) -> Any:
+        partitions, heads, done = self._delayed(self.native), [], 0
+        while done < len(partitions) and sum(map(len, heads)) < HEAD_ROWS:
+            some = partitions[done : 16 * done + 1]
+            heads += dask.compute(*_applied(lambda _, part: part.head(HEAD_ROWS).copy(), some))
+            done += len(some)
+        return pd.concat([head for head in heads if len(head)] or heads[:1]).head(HEAD_ROWS)
+
+    def partitions(self, columns: Sequence[str]) -> tuple[Opener, list[Delayed]]:
+        frame, labels = self.native, self._labels
+        if frame.ndim == 2 and not {*self.index} & {*columns}:
+            frame = frame[[name for name in frame.columns if str(name) in columns]]
+
+        def opener(tag: int, part: Any) -> Chunks:
+            return [(tag, PandasFrame(part, labels).given)]
+
+        return opener, self._delayed(frame)
+
+    def changed(self, change: Changer) -> Any:
+        blanked = getattr(change, "blanked", ())
+        edit = partial(_changed, self.reader, self._labels, change, blanked)
+        parts = _applied(edit, self._delayed(self.native))
+        divisions = self.native.divisions if self.native.known_divisions else None
+        with dask.config.set({"dataframe.convert-string": False}):
+            return dd.from_delayed(parts, edit(0, self.native._meta), divisions, verify_meta=False)
+
+
+def _changed(
+    reader: Reader, labels: list[str], change: Changer, blanked: Sequence[str], tag: int, part: Any
+) -> Any:
+    frame = PandasFrame(part, labels)
+    given = frame.given if len(part) else pa.schema(reader.types).empty_table()
+    edit = change(reader.batch(tag, given, list(reader.types)))
+    changed = frame.changed(lambda _: edit)
+    # NumPy's integers have no blank, and all partitions must agree on the type that does.
+    if changed.ndim == 1:
+        return _nullable(changed) if blanked else changed
+    for place, name in enumerate(changed.columns):
+        if str(name) in blanked:
+            changed.isetitem(place, _nullable(changed.iloc[:, place]))
+    return changed
+
+
+def _nullable(column: Any) -> Any:
+    return column.convert_dtypes() if column.dtype.kind in "iub" else column
