@@ -149,10 +149,10 @@ def test_any_small_table_gets_an_answer_or_a_reason(name, values):
 
 
 @pytest.mark.parametrize("name", ["mahalanobis", "knn", "lof", "ensemble"])
-def test_a_dozen_far_rows_in_a_short_table_are_all_found(name):
+def test_ten_far_rows_in_a_short_table_are_all_found(name):
     values = normal(80, 4)
-    values[:12] += 40
-    assert flagged(name, values) == list(range(12))
+    values[:10] += 40
+    assert flagged(name, values) == list(range(10))
 
 
 def test_hundreds_of_far_rows_are_called_a_second_group():

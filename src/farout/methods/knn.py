@@ -17,8 +17,8 @@ from farout.stats.cutoff import cut_off, slenderness
 from farout.stats.neighbours import Neighbours
 
 EXACT = 200_000
-"""Up to this many rows, neighbours are sought among all of them."""
-SAMPLE = 50_000
+"""Up to this many rows of 20 columns, or fewer of more, neighbours are sought among all."""
+SAMPLE = 20_000
 _LISTS = 1 << 22  # neighbours held at once
 
 
@@ -52,7 +52,7 @@ class NeighbourModel(Ranker):
 
     def index(self, points: Floats, k: int, copies: int, seed: int) -> None:
         """Choose the rows among which neighbours are sought."""
-        if len(points) > EXACT:
+        if max(len(points), points.size / 20) > EXACT:
             points = sample(points, SAMPLE, seed)
         if len(points) < self.total:
             self.notes.append(
