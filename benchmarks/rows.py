@@ -87,14 +87,19 @@ def line(*cells):
     print("| " + " | ".join(cells) + " |", flush=True)
 
 
+def rate(name, make, measure, repeats, shape):
+    """The mean measure over seeded tables; fewer where each takes long."""
+    repeats //= (2 if shape[0] > 1000 else 1) * (4 if name == "context" and repeats > 20 else 1)
+    rng = np.random.default_rng(shape)
+    return np.mean([measure(flags(name, make(rng, shape))) for _ in range(repeats)])
+
+
 def simulate():
-    heading("Tables", "Size", *METHODS)
-    for (title, make, measure, repeats), shape in product(TRIALS, SIZES):
-        rng = np.random.default_rng(shape)
-        tables = (make(rng, shape) for _ in range(repeats // (2 if shape[0] > 1000 else 1)))
-        rates = np.mean([[measure(flags(m, values)) for m in METHODS] for values in tables], axis=0)
-        size = "{:,} × {}".format(*shape)
-        line(title * (shape == SIZES[0]), size, *(f"{round(100 * r, 1):g}%" for r in rates))
+    names = [*METHODS, "context"]
+    heading("Tables", "Size", *names)
+    for (title, *trial), shape in product(TRIALS, SIZES):
+        rates = (f"{round(100 * rate(name, *trial, shape), 1):g}%" for name in names)
+        line(title * (shape == SIZES[0]), "{:,} × {}".format(*shape), *rates)
 
 
 def labelled(folder):

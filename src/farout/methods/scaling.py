@@ -177,7 +177,8 @@ def _spread(values: Floats, centre: Floats, typical: Floats) -> Floats:
         wild = np.abs(deviations) > WILD
         deviations[wild] = 0
         count = len(block) - np.count_nonzero(wild, axis=1)
-        return np.array([count, deviations.sum(axis=1), np.vecdot(deviations, deviations)])
+        squares = np.einsum("ij,ij->i", deviations, deviations)
+        return np.array([count, deviations.sum(axis=1), squares])
 
     count, total, squares = np.sum(list(threaded(sums, blocks(values))), axis=0)
     return np.sqrt(np.maximum(squares / count - (total / count) ** 2, 0)) * unit * varies

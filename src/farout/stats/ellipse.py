@@ -7,6 +7,7 @@ import numpy as np
 
 from farout.core.arrays import Bools, Floats, Ints
 from farout.core.threads import threaded
+from farout.stats.products import crossed, mapped
 
 FLAT = 1e-10
 """A direction with less than this share of the variance has none."""
@@ -28,7 +29,7 @@ class Ellipse:
         return cls(centre, covariance, axes / np.sqrt(np.maximum(variances, 1e-14)) / sd[:, None])
 
     def whitened(self, points: Floats) -> Floats:
-        return (points - self.centre) @ self.whitener
+        return mapped(self.whitener.T, (points - self.centre).T).T
 
     def squares(self, points: Floats) -> Floats:
         """Squared Mahalanobis distances."""
@@ -58,7 +59,7 @@ def moments(points: Floats, chosen: Bools | None = None) -> tuple[Floats, Floats
 
     def products(part: Floats) -> Floats:
         offsets = part - centre
-        return offsets.T @ offsets
+        return crossed(offsets.T, offsets.T)
 
     return centre, np.sum(list(threaded(products, _runs(points))), axis=0) / max(len(points) - 1, 1)
 
@@ -69,7 +70,7 @@ def independent_columns(points: Floats) -> Ints:
     # Shortening offsets from one of the points keeps every relation, and tames wild rows.
     offsets = points - points[lengths.argmin()]
     offsets /= np.sqrt(1 + lengths)[:, None]
-    products = offsets.T @ offsets
+    products = crossed(offsets.T, offsets.T)
     floor, kept = FLAT * products.diagonal(), []
     for j in range(len(products)):
         if products[j, j] > floor[j]:
