@@ -27,12 +27,12 @@ def jobs():
     return {name: job for module in modules for name, job in module.JOBS.items()}
 
 
-def best(work, first):
-    """The least of up to seven runs, within about three seconds."""
+def repeated(work, first):
+    """The times of about three seconds of runs, and of two at least unless they are long."""
     times = [first]
-    while len(times) < 7 and (sum(times[1:]) < 3 and first < 10):
+    while first < 15 and len(times) < 300 and sum(times[1:]) < 3:
         times.append(timed(work)[1])
-    return min(times)
+    return times
 
 
 def memory(field):
@@ -46,14 +46,14 @@ def run(name):
     answer, first = timed(race.ours)
     child = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024
     peak = max(memory("VmHWM") - before, child if child > before + 1 else 0)
-    ours = best(race.ours, first)
+    ours = repeated(race.ours, first)
     peers = {}
     for peer, work in race.peers.items():
         theirs, seconds = timed(work)
         if not race.agree(answer, theirs):
             sys.exit(f"{name}: the answer differs from {peer}'s")
-        peers[peer] = best(work, seconds)
-    return {"first": first, "ours": ours, "peak": peak, "peers": peers, "target": race.target}
+        peers[peer] = min(repeated(work, seconds))
+    return {"ours": ours, "peak": peak, "peers": peers, "target": race.target}
 
 
 def spell(seconds):
@@ -62,15 +62,16 @@ def spell(seconds):
 
 def line(name, run):
     peers = sorted(run["peers"].items(), key=lambda peer: peer[1])
-    ratio = peers[0][1] / run["ours"]
+    first, warm, best = run["ours"][0], min(run["ours"][:5]), min(run["ours"])
+    early, ratio = peers[0][1] / warm, peers[0][1] / best
     cells = [
         name,
-        spell(run["first"]),
-        spell(run["ours"]),
+        spell(first),
+        spell(best),
         f"{run['peak']:.0f} MB" if run["peak"] >= 1 else "",
         ", ".join(f"{peer} {spell(seconds)}" for peer, seconds in peers),
-        f"{ratio:.1f}x",
-        f"{run['target']:g}x" + (" missed" if ratio < run["target"] else ""),
+        f"{ratio:.2f}x" + (f" ({early:.1f}x)" if early < ratio / 1.25 else ""),
+        f"{run['target']:.2g}x" + (" **missed**" if ratio < run["target"] else ""),
     ]
     return ratio / run["target"], "| " + " | ".join(cells) + " |"
 
@@ -82,7 +83,8 @@ def main(pattern=""):
             child = subprocess.run(
                 [sys.executable, "-m", "benchmarks.speed", "--one", name],
                 cwd=folder,
-                env=os.environ | {"PYTHONPATH": str(HERE.parents[1]), "PYTHONDONTWRITEBYTECODE": ""},
+                env=os.environ
+                | {"PYTHONPATH": str(HERE.parents[1]), "PYTHONDONTWRITEBYTECODE": ""},
                 stdout=subprocess.PIPE,
                 check=False,
             )

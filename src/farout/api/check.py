@@ -23,7 +23,7 @@ class Check:
         self.outcome = outcome
         self.passed = not outcome.failures
         self.failures = outcome.failures
-        self.result = outcome.analysis and Result(outcome.analysis)
+        self.result = None if outcome.analysis is None else Result(outcome.analysis)
 
     @property
     def findings(self) -> Any:

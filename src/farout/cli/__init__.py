@@ -47,6 +47,6 @@ class _WithoutPandas:
 
 def main() -> None:
     if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask needs it
-        sys.meta_path.insert(0, _WithoutPandas)  # type: ignore[arg-type]
+        sys.meta_path.insert(0, _WithoutPandas)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
     sys.exit(run())

@@ -51,7 +51,7 @@ class Layout:
 
     def usable(self, matrix: Floats) -> tuple[Bools, Bools]:
         """Which rows a model can take, and which hold an infinity."""
-        usable = np.isfinite(matrix).all(axis=1)
+        usable = np.asarray(np.isfinite(matrix).all(axis=1))
         infinite = np.zeros(len(matrix), bool)
         infinite[~usable] = np.isinf(matrix[~usable]).any(axis=1)
         if self.reads_blanks:

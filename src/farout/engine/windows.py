@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -61,7 +62,8 @@ class Windows:
         size = min(self.size, 2 * self.rows + 1)
         before = size if self._roles.trailing else size // 2
         starts = np.arange(first - before, last - before)
-        floor, ceiling = 0, self.rows
+        floor: Any = 0
+        ceiling: Any = self.rows
         if self._runs is not None:
             floor = np.searchsorted(self._runs, self._runs[first:last])
             ceiling = np.searchsorted(self._runs, self._runs[first:last], "right")

@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Floats, Ints
+from farout.core.arrays import Bools, Floats, Ints
 from farout.core.steps import Step
 from farout.methods.method import Method
 from farout.stats.summary import Summary
@@ -89,7 +89,7 @@ class Found:
     stats: Stats
 
     @property
-    def above(self) -> Any:
+    def above(self) -> Bools:
         """Whether each lies on the high side."""
         return self.value > self.stats["low"] / 2 + self.stats["high"] / 2
 

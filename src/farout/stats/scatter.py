@@ -10,7 +10,7 @@ def stable_order(codes: Ints) -> Ints:
     """A stable argsort. Sorting each code packed with its place is several times as fast."""
     shift = len(codes).bit_length()
     small = not len(codes) or int(codes.max()).bit_length() + shift <= 32
-    packed = codes.astype(np.uint32 if small else np.int64)
+    packed: np.ndarray = codes.astype(np.uint32 if small else np.int64)
     packed <<= shift
     packed |= np.arange(len(codes), dtype=packed.dtype)
     packed.sort()

@@ -126,13 +126,13 @@ class StreamSummary(Summary):
 
 
 def _census(rate: float | None, size: int, entry: int, values: Floats) -> _Census:
-    count = np.count_nonzero(np.isfinite(values))
+    count = int(np.count_nonzero(np.isfinite(values)))
     infinite = count < len(values) and bool(np.isinf(values).any())
     rate = rate or min(1, size / max(len(values), 1))
     if rate < 1:
         random = np.random.default_rng()
         values = values.take(random.integers(len(values), size=random.binomial(len(values), rate)))
-    return _Census(int(count), infinite, rate, [values[np.isfinite(values)]])
+    return _Census(count, infinite, rate, [values[np.isfinite(values)]])
 
 
 def _pooled(size: int, a: _Census, b: _Census) -> _Census:
