@@ -1,7 +1,7 @@
 """The page's pictures, each with its figures."""
 
-from collections.abc import Iterator
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import numpy as np
@@ -22,96 +22,97 @@ BYTES = 1_000_000  # of pictures, after which no more are drawn
 _HISTOGRAM = 200  # values, from which a histogram says more than a box
 _FIVE = {"min": "least", "q1": "Q1", "median": "median", "q3": "Q3", "max": "greatest"}
 
-Figures = list[dict[str, str]]
-
 
 @dataclass(frozen=True)
-class Draft:
-    """A card yet to be drawn, and the `entries` that it accounts for."""
+class Figures:
+    """One fit's counts and statistics, worded."""
 
-    title: str
-    plot: Plot
-    figures: Figures = field(default_factory=list)
-    entries: list[int] = field(default_factory=list)
+    counts: dict[str, str]
+    statistics: dict[str, str]
+    group: str = ""
+    shape: str = ""
 
 
 @dataclass(frozen=True)
 class Card:
+    """A plot of some `entries`. It is where the findings in `column`, if any, are shown."""
+
     title: str
-    drawing: Drawing
-    figures: Figures
+    plot: Plot
+    figures: Sequence[Figures] = ()
+    entries: Sequence[int] = ()
+    column: str = ""
 
 
 @dataclass(frozen=True)
 class Gallery:
-    cards: list[Card]
+    cards: list[tuple[Card, Drawing]]
     note: str
 
 
 def cards(scene: Scene, most: int = MOST) -> Gallery:
-    made: list[Card] = []
-    entries: set[int] = set()
-    for draft in islice(_drafts(scene, most), most):
-        if sum(len(card.drawing.svg) for card in made) > BYTES:
-            break
-        made.append(Card(draft.title, Drawing.of(scene, draft.plot, len(made)), draft.figures))
-        entries.update(draft.entries)
-    return Gallery(made, left_out(scene, sorted(entries)))
+    """The fit of a row method, then the columns with the strangest findings first."""
+    drawn = _drawn((scene, card) for card in islice(_cards(scene, most), most))
+    return Gallery(drawn, left_out(scene, sorted({e for card, _ in drawn for e in card.entries})))
 
 
 def method_cards(panel: Panel, positions: Ints) -> Gallery:
     """The first picture that suits each method."""
-    made: list[Card] = []
-    for name, analysis in panel.analyses.items():
-        if sum(len(card.drawing.svg) for card in made) > BYTES:
+    scenes = {name: Scene(analysis, positions) for name, analysis in panel.analyses.items()}
+    drawn = _drawn(
+        (scene, Card(f"{name}: {counted(len(panel.flagged[name]), 'row')} flagged", _first(scene)))
+        for name, scene in scenes.items()
+    )
+    hidden = len(scenes) - len(drawn)
+    return Gallery(drawn, f"{counted(hidden, 'more method')} not drawn." * bool(hidden))
+
+
+def _drawn(wanted: Iterable[tuple[Scene, Card]]) -> list[tuple[Card, Drawing]]:
+    drawn: list[tuple[Card, Drawing]] = []
+    for scene, card in wanted:
+        drawn.append((card, Drawing.of(scene, card.plot, len(drawn), card.title)))
+        if sum(len(drawing.svg) for _, drawing in drawn) > BYTES:
             break
-        scene = Scene(analysis, positions)
-        plot, entries = _first(scene)
-        title = f"{name}: {counted(len(panel.flagged[name]), 'row')} flagged"
-        drawing = Drawing.of(scene, plot, len(made), left_out(scene, entries))
-        made.append(Card(title, drawing, []))
-    hidden = len(panel.analyses) - len(made)
-    return Gallery(made, f"{counted(hidden, 'more method')} not drawn." * bool(hidden))
+    return drawn
 
 
-def _first(scene: Scene) -> tuple[Plot, list[int]]:
-    kind = suitable(scene)
-    if kind == "box":
+def _first(scene: Scene) -> Plot:
+    if (kind := suitable(scene)) == "box":
         top = scene.chosen_columns(1)[0]
-        entries = next(e for e in box.sets(scene) if e[-1] // len(scene.groups) >= top)
-        return box.plot(scene, entries), entries
-    plots, entries = KINDS[kind](scene, 1)
-    return plots[0], entries
+        entries = next(own for own in box.sets(scene) if own[-1] // len(scene.groups) >= top)
+        plot = box.plot(scene, entries)
+    else:
+        (plot, *_), entries = KINDS[kind](scene, 1)
+    return replace(plot, note=f"{plot.note} {left_out(scene, entries)}")
 
 
-def _drafts(scene: Scene, most: int) -> Iterator[Draft]:
+def _cards(scene: Scene, most: int) -> Iterator[Card]:
     if scene.by_cell is None and (kind := suitable(scene)) != "box":
-        yield from _fit_drafts(scene, kind, min(most, 4))
-        most = min(most, 6)
+        yield from _fit_cards(scene, kind, min(most, 4))
     if scene.analysis.roles.window:
-        for entry in scene.chosen_entries(most):
-            figures = [_figures(scene, entry)]
-            yield Draft(scene.column(entry), series.plot(scene, entry), figures, [entry])
+        for entry in sorted(scene.chosen_entries(most), key=lambda e: -scene.interest.flat[e]):
+            name = scene.column(entry)
+            yield Card(name, series.plot(scene, entry), [_figures(scene, entry)], [entry], name)
         return
-    for column in scene.chosen_columns(most if not scene.groups.by else min(most, 6)):
-        entries = scene.chosen_entries(box.MOST_GROUPS, column)
-        many = (
-            scene.by_cell and not scene.groups.by and scene.analysis.checked[column] >= _HISTOGRAM
-        )
-        plot = histogram.plot(scene, column) if many else box.plot(scene, entries, titled=False)
-        yield Draft(scene.columns[column], plot, [_figures(scene, e) for e in entries], entries)
+    columns = scene.chosen_columns(most if scene.by_cell and not scene.groups.by else min(most, 6))
+    for column in sorted(columns, key=lambda column: -scene.interest[column].max()):
+        entries, name = scene.chosen_entries(box.MOST_GROUPS, column), scene.columns[column]
+        many = scene.by_cell and not scene.groups.by and scene.by_cell.checked[column] >= _HISTOGRAM
+        plot = histogram.plot(scene, column) if many else box.plot(scene, entries)
+        figures = [_figures(scene, entry) for entry in entries]
+        title = box.title(scene, entries)
+        yield Card(title, plot, figures, entries, name if scene.by_cell else "")
 
 
-def _fit_drafts(scene: Scene, kind: str, most: int) -> Iterator[Draft]:
+def _fit_cards(scene: Scene, kind: str, most: int) -> Iterator[Card]:
     plots, entries = KINDS[kind](scene, most)
     groups = sorted({entry % len(scene.groups) for entry in entries})
     for plot, group in zip(plots, groups, strict=True):
         own = [entry for entry in entries if entry % len(scene.groups) == group]
-        yield Draft(
-            scene.analysis.title(group), plot, [_counts(scene, group) | _fit(scene, group)], own
-        )
+        figures = Figures(_counts(scene, group), _fit(scene, group))
+        yield Card(scene.analysis.title(group), plot, [figures], own)
     if kind == "regression" and not scene.groups.by:
-        yield from (Draft("Diagnostics", plot) for plot in KINDS["diagnostics"](scene)[0])
+        yield from (Card(plot.about, plot) for plot in KINDS["diagnostics"](scene)[0])
 
 
 def _counts(scene: Scene, fit: int) -> dict[str, str]:
@@ -136,19 +137,17 @@ def _fit(scene: Scene, fit: int) -> dict[str, str]:
     }
 
 
-def _figures(scene: Scene, entry: int) -> dict[str, str]:
+def _figures(scene: Scene, entry: int) -> Figures:
     five = {word: scene.profile[name][entry] for name, word in _FIVE.items()}
     apart = (five["Q3"] / 2 - five["Q1"] / 2) or np.inf
     if scene.fenced:
         fences = scene.fenced.fences
         five |= {"lower limit": fences.low[entry], "upper limit": fences.high[entry]}
-    figures = {word: _number(value, apart) for word, value in five.items()}
-    if scene.by_cell:
-        figures = _counts(scene, entry) | figures
-    if scene.groups.by:
-        return {"group": clipped(scene.group_title(entry), 40)} | figures
-    shape = scene.by_cell and scene.by_cell.shape(entry)
-    return figures | ({"shape": shape} if shape else {})
+    statistics = {word: _number(value, apart) for word, value in five.items()}
+    group = clipped(scene.group_name(entry), 24)
+    if scene.by_cell is None:
+        return Figures({}, statistics, group)
+    return Figures(_counts(scene, entry), statistics, group, scene.by_cell.shape(entry))
 
 
 def _number(value: float, apart: float = np.inf) -> str:

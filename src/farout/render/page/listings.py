@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Ints
-from farout.core.wording import listed, number
+from farout.core.wording import listed
 from farout.engine.analysis import Analysis
 from farout.engine.findings import Findings
 from farout.engine.panel import FLAGGED, VERDICTS, Panel
@@ -68,7 +68,7 @@ def findings(analysis: Analysis, found: Findings, most: int, borderline: bool = 
     if analysis.groups.by:
         columns.append(_text(", ".join(analysis.groups.by), table["group"], "(blank)"))
     reasons = [
-        reason + f"; in {len(own):,} rows, from {listed(own[:3])}" * (len(own) > 1)
+        reason + f"; also in row{'s' * (len(own) > 2)} {listed(own[1:], 3)}" * (len(own) > 1)
         for reason, own in zip(table["reason"], rows, strict=True)
     ]
     columns += [
@@ -76,7 +76,7 @@ def findings(analysis: Analysis, found: Findings, most: int, borderline: bool = 
         Column("value", [*map(spelled, table["value"])], "number", table["value"]),
         Column(
             "score",
-            [f"{x:.3g}" if x > 1e6 else number(round(x, 2)) for x in table["score"]],
+            [format(x, ",.2f" if x < 1e6 else ".3g") for x in table["score"]],
             "number",
             table["score"],
         ),

@@ -1,6 +1,7 @@
 """What other methods make of the rows that a page lists."""
 
 from dataclasses import replace
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -39,7 +40,7 @@ def second_opinions(analysis: Analysis, positions: Ints) -> dict[str, Any] | Non
     shown = both[: comparison.ROWS_SHOWN]
     return {
         "verdicts": verdicts(panel, shown, len(both)),
-        "disputes": disputes(panel, shown),
+        "disputes": dict(islice(disputes(panel, shown).items(), 3)),
         "elsewhere": len(panel.positions) - len(both),
     }
 

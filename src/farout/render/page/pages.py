@@ -97,10 +97,10 @@ def _unchecked(analysis: Analysis) -> list[str]:
     if not counts.any():
         return []
     if analysis.found.value.ndim > 1:
-        return [f"Unchecked, for a blank or for want of a fit: {counted(counts[0], 'row')}."]
+        return [f"Unchecked (incomplete, or without a fit):  {counted(counts[0], 'row')}."]
     order = np.argsort(-counts, kind="stable")[: np.count_nonzero(counts)]
     parts = (f"{counts[j]:,} in {analysis.roles.columns[j]}" for j in order)
-    return [f"Unchecked, as blank, not a number or among too few values: {listed(parts)}."]
+    return [f"Unchecked (blank, not a number, or too few to judge): {listed(parts)}."]
 
 
 def _verdicts(panel: Panel, most: int) -> dict[str, Any]:
@@ -138,6 +138,6 @@ def _environment() -> Environment:
     }
     digest = base64.b64encode(hashlib.sha256(assets["page.js"].encode()).digest()).decode()
     environment.globals |= {"assets": assets, "script_hash": digest}
-    environment.filters["values"] = dict.values
+
     environment.tests["grid"] = lambda item: isinstance(item, Grid)
     return environment

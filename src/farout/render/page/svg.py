@@ -23,10 +23,15 @@ class Drawing:
     about: str
 
     @classmethod
-    def of(cls, scene: Scene, plot: Plot, number: int, note: str = "") -> Self:
-        """`number` keeps its ids apart from those of the page's other drawings."""
-        file = io.BytesIO()
-        write_picture(compose(scene, [plot], notes=[note]), file, "svg")
+    def of(cls, scene: Scene, plot: Plot, number: int, caption: str) -> Self:
+        """`number` keeps its ids apart from other drawings'. It does not repeat its `caption`."""
+        file, figure = io.BytesIO(), compose(scene, [plot])
+        ax = figure.axes[0]
+        if ax.get_title("left") == caption:
+            ax.set_title("", loc="left")
+        if ax.get_xlabel() == caption:
+            ax.set_xlabel("")
+        write_picture(figure, file, "svg")
         root, about = ElementTree.fromstring(file.getvalue()), clipped(plot.about, 200)
         for element in root.iter():
             _adapt(element, f"p{number}-")

@@ -47,7 +47,8 @@ def linear_range(
     width = high - low
     low = least if low - least <= _FAR * width else low
     high = most if most - high <= _FAR * width else high
-    near = limits[np.abs(limits - low / 2 - high / 2) <= 1.1 * (high - low)]
+    near = np.append(limits, _finite(marked))
+    near = near[np.abs(near - low / 2 - high / 2) <= 1.1 * (high - low)]
     low, high = near.min(initial=low), near.max(initial=high)
     flat = high - low <= max(_ROUNDING * abs(high), 1 / FARTHEST)
     pad = (abs(high) / 10 if abs(high) > 1e-250 else 1) if flat else 0.06 * (high - low)
@@ -70,7 +71,9 @@ def frame(
         _squeeze(ax, name, low, high, least, most)
     else:
         ax.set(**{f"{name}lim": (low, high)})
-    _ticks(getattr(ax, f"{name}axis"), low, high, far)
+    _ticks(axis := getattr(ax, f"{name}axis"), low, high, far)
+    if len(ends) and np.ptp(ends) == 0:
+        axis.set_major_locator(FixedLocator([ends[0]]))
 
 
 def _ends(*arrays: ArrayLike) -> Floats:

@@ -44,10 +44,10 @@ def sets(scene: Scene) -> list[list[int]]:
     return [scene.chosen_entries(most, column) for column in columns]
 
 
-def plot(scene: Scene, entries: list[int], titled: bool = True) -> Plot:
+def plot(scene: Scene, entries: list[int]) -> Plot:
     about = f"Box plot of {listed(dict.fromkeys(map(scene.column, entries)))}"
-    height = 0.6 + len(entries) * (0.95 if len(entries) < 3 else 0.6 if len(entries) < 7 else 0.4)
-    return Plot(partial(_paint, entries, titled), about, scene.sample_note(), height, wide=True)
+    height = 0.6 + len(entries) * (1.05 if len(entries) < 3 else 0.6 if len(entries) < 7 else 0.4)
+    return Plot(partial(_paint, entries), about, scene.sample_note(), height, wide=True)
 
 
 def _alike(scene: Scene, entries: list[int]) -> list[list[int]]:
@@ -63,7 +63,7 @@ def _alike(scene: Scene, entries: list[int]) -> list[list[int]]:
     return runs if len(runs) < 4 else [[entry] for entry in entries]
 
 
-def _paint(entries: list[int], titled: bool, sheet: Sheet) -> None:
+def _paint(entries: list[int], sheet: Sheet) -> None:
     scene, ax = sheet.scene, sheet.ax
     parts = [scene.split(entry) for entry in entries]
     ends = np.array([scene.whiskers(entry) for entry in entries])
@@ -75,32 +75,34 @@ def _paint(entries: list[int], titled: bool, sheet: Sheet) -> None:
         limits=np.concatenate([scene.limits(entry) for entry in entries]),
         core=[np.fmin.reduce(spans[:, 0]), np.fmax.reduce(spans[:, 1])],
     )
-    _name_rows(sheet, entries, titled)
+    _name_rows(sheet, entries)
     named = max(MOST_NAMED // max(sum(bool(len(part[2])) for part in parts), 1), 1)
     for y, (entry, (rest, _, flagged)) in enumerate(zip(entries, parts, strict=True)):
         _box(sheet, entry, y, ends[y], rest)
-        sheet.marks(flagged.position, flagged.value, y, FLAGGED, named=named)
-    for y, (entry, (_, near, flagged)) in enumerate(zip(entries, parts, strict=True)):
-        few = 6 if len(entries) < 4 and not len(flagged) else 1
-        sheet.marks(near.position, near.value, y, BORDERLINE, named=few)
         for limit in sheet.visible("x", scene.limits(entry)):
-            sheet.line([limit, limit], [y - 1.3 * _HALF, y + 1.3 * _HALF], LIMIT)
+            sheet.line([limit, limit], [y - _HALF, y + _HALF], LIMIT)
             if len(entries) < 3:
                 sheet.labels.add(number(limit, apart=np.ptp(ends[y])), limit, y + _HALF, MUTED)
+        # A value that is flagged for its window or its row may lie inside the box: set it beneath.
+        level = y if scene.fenced else y + 1.6 * _HALF
+        sheet.marks(flagged.position, flagged.value, level, FLAGGED, named=named)
+    for y, (_, near, flagged) in enumerate(parts):
+        few = 6 if len(entries) < 4 and not len(flagged) else 0
+        sheet.marks(near.position, near.value, y, BORDERLINE, named=few)
 
 
-def _name_rows(sheet: Sheet, entries: list[int], titled: bool) -> None:
-    scene, ax = sheet.scene, sheet.ax
-    column, title = clipped(scene.column(entries[0]), 40), ""
+def title(scene: Scene, entries: list[int]) -> str:
+    column = clipped(scene.column(entries[0]), 40)
     if scene.groups.by:
-        keys = (scene.groups.key(entry % len(scene.groups)).values() for entry in entries)
-        names = [", ".join("(blank)" if k is None else str(k) for k in key) for key in keys]
-        title = f"{column} by {clipped(listed(scene.groups.by), 24)}"
-    elif len(entries) > 1:
-        names = [scene.column(entry) for entry in entries]
-    else:
-        names, title = [], column
-    sheet.dress(title * titled, "", "")
+        return f"{column} by {clipped(listed(scene.groups.by), 24)}"
+    return column if len(entries) == 1 else ""
+
+
+def _name_rows(sheet: Sheet, entries: list[int]) -> None:
+    scene, ax = sheet.scene, sheet.ax
+    sheet.dress(title(scene, entries), "", "")
+    names = [*map(scene.group_name if scene.groups.by else scene.column, entries)]
+    names = names if scene.groups.by or len(names) > 1 else []
     names = [clipped(name, 20) for name in names]
     ax.set_yticks(range(len(names)), names, **lettering("".join(names), 9))
     ax.set_ylim(len(entries) - 0.5, -0.5)

@@ -20,7 +20,7 @@ from farout.render.pictures.scene import Scene
 from farout.render.pictures.style import MUTED, SMALL, font_for, lettering
 from farout.render.text import harmless
 
-COLUMN = 5.2  # inches: a page's column, at which the lettering is still legible on a phone
+COLUMN = 4.9  # inches: a page's column, at which the lettering is still legible on a phone
 DPI = 160
 _FILES: Any = {"svg.fonttype": "none", "svg.hashsalt": "farout", "pdf.fonttype": 42}
 _UNDATED: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}

@@ -23,7 +23,7 @@ def plots(scene: Scene, most: int = MOST) -> tuple[list[Plot], list[int]]:
 
 def plot(scene: Scene, entry: int) -> Plot:
     about = f"Histogram of {scene.column(entry)}"
-    return Plot(partial(_paint, entry), about, scene.sample_note(), 2.8)
+    return Plot(partial(_paint, entry), about, scene.sample_note(), 2.4)
 
 
 def _paint(entry: int, sheet: Sheet) -> None:
@@ -34,7 +34,9 @@ def _paint(entry: int, sheet: Sheet) -> None:
     low, high = linear_range(passed, flagged.value, limits, bulk(passed))
     edges = _edges(values[(values >= low) & (values <= high)], low, high)
     counts = np.histogram(values, len(edges) - 1, (edges[0], edges[-1]))[0]
-    frame(ax, "x", passed, flagged.value, limits, edges[[0, -1]])
+    frame(
+        ax, "x", passed, flagged.value, limits, edges[[0, -1]] if len(counts) > 1 else [low, high]
+    )
     sampled = " in the sample" if scene.sample_note() else ""
     sheet.dress(scene.group_title(entry), clipped(scene.column(entry), 48), f"rows{sampled}")
     top = 1.15 * max(counts.max(), 1)

@@ -28,20 +28,21 @@ class Labels(Artist):
     def __init__(self, ax: Axes) -> None:
         super().__init__()
         self._ax = ax
-        self._texts: list[Annotation] = []
+        self._texts: list[tuple[Annotation, float]] = []
         self._marks, self._ink = [np.empty((0, 2))], [np.empty((0, 2))]
         self._leaders = LineCollection([], colors=MUTED, lw=0.5, transform=IdentityTransform())
         self.set_in_layout(False)
         ax.add_artist(self)
         ax.add_collection(self._leaders, autolim=False).set_in_layout(False)
 
-    def add(self, text: str, x: float, y: float, color: str = INK) -> None:
+    def add(self, text: str, x: float, y: float, color: str = INK, area: float = 30) -> None:
+        """`area` is that of the point's mark, in square points."""
         label = self._ax.annotate(
             text, (x, y), (0, 0), textcoords="offset points", **lettering(text, 8, color)
         )
         label.set(ha="center", va="center", zorder=6, in_layout=False, annotation_clip=False)
         label.set_bbox({"boxstyle": "round,pad=0.1", "fc": "white", "alpha": 0.7, "lw": 0})
-        self._texts.append(label)
+        self._texts.append((label, max(np.sqrt(area / 2) - _RADIUS, 0)))
 
     def avoid(self, x: Any, y: Any, strictly: bool = False) -> None:
         """Keep labels off these points: always if `strictly`, else where there is a choice."""
@@ -55,39 +56,57 @@ class Labels(Artist):
         marks, ink = (
             ax.transData.transform(np.vstack(p)) / point for p in (self._marks, self._ink)
         )
-        room = ax.bbox.get_points() / point + [[1, 1], [0, 2]]
-        taken, leaders = np.empty((0, 2, 2)), []
+        space, leaders = _Space(ax.bbox.get_points() / point + [[1, 1], [0, 2]], marks, ink), []
         if key := ax.get_legend():
-            taken = key.get_window_extent(renderer).get_points()[None] / point
-        for text in self._texts:
+            space.taken = key.get_window_extent(renderer).get_points()[None] / point
+        for text, bulge in self._texts:
             text.set_visible(True)
             half = text.get_window_extent(renderer).size / point / 2 + 1
             anchor = ax.transData.transform(text.xy) / point
-            centres = anchor + _OFFSETS + _WAYS * half
-            centres[:, 0] = np.where(
-                _WAYS[:, 0], centres[:, 0], centres[:, 0].clip(*(room[:, 0] + [half[0], -half[0]]))
-            )
-            boxes = np.stack([centres - half, centres + half], axis=1)
-            paths = anchor + _OFFSETS[:, None] * np.linspace(0.2, 1, 8)[:, None]
-            free = ((boxes[:, 0] >= room[0] - 0.01) & (boxes[:, 1] <= room[1] + 0.01)).all(axis=1)
-            free &= ~_within(marks, boxes, _RADIUS).any(axis=1)
-            free &= ~_within(centres, taken, half).any(axis=0)
-            crossing = _within(paths.reshape(-1, 2), taken, 0).any(axis=0)
-            free &= ~crossing.reshape(len(paths), -1).any(axis=1)
-            cost = np.arange(len(boxes)) + 9 * np.minimum(_within(ink, boxes, 2).sum(axis=1), 4)
-            others = marks[np.hypot(*(marks - anchor).T) > 2 * _RADIUS]
-            cost += 6 * _within(others, boxes, 3 * _RADIUS).any(axis=1)  # whose label would it be?
-            best = np.where(free, cost, np.inf).argmin()
-            text.set_visible(bool(free[best]))
-            if free[best]:
-                text.xyann = tuple(centres[best] - anchor)
-                taken = np.append(taken, boxes[[best]], axis=0)
-                if best >= len(_SIDES):
-                    leaders.append(np.array([anchor, paths[best, -1]]) * point)
-                    marks = np.vstack([marks, paths[best, :-1]])
+            way, centre = space.claim(anchor, half, bulge)
+            text.set_visible(way is not None)
+            text.xyann = tuple(centre - anchor)
+            if way is not None and way >= len(_SIDES):
+                leaders.append(np.array([anchor, anchor + _OFFSETS[way]]) * point)
         self._leaders.set_segments(leaders)
 
 
+class _Space:
+    """What is where on an axes, in points. Boxes are (low corner, high corner)."""
+
+    def __init__(self, room: Floats, marks: Floats, ink: Floats) -> None:
+        self.room, self.marks, self.ink = room, marks, ink
+        self.taken, self.leaders = np.empty((0, 2, 2)), np.empty((0, 2))
+
+    def claim(self, anchor: Floats, half: Floats, bulge: float) -> tuple[int | None, Floats]:
+        """The best free one of the ways to set a box beside `anchor`, and the box's centre."""
+        room, centres = self.room, anchor + _OFFSETS + _WAYS * (half + bulge)
+        upright = _WAYS[:, 0] == 0  # these may slide to stay inside
+        centres[upright, 0] = centres[upright, 0].clip(room[0, 0] + half[0], room[1, 0] - half[0])
+        boxes = np.stack([centres - half, centres + half], axis=1)
+        paths = anchor + _OFFSETS[:, None] * np.linspace(0.2, 1, 8)[:, None]
+
+        def crossed(obstacles: Floats, margin: float) -> Bools:
+            hits = _within(paths.reshape(-1, 2), obstacles, margin).any(axis=0)
+            return hits.reshape(len(paths), -1).any(axis=1)
+
+        free = ((boxes[:, 0] >= room[0] - 0.01) & (boxes[:, 1] <= room[1] + 0.01)).all(axis=1)
+        free &= ~_within(self.marks, boxes, _RADIUS).any(axis=1)
+        free &= ~_within(self.leaders, boxes, 1).any(axis=1)
+        free &= ~_within(centres, self.taken, half).any(axis=0) & ~crossed(self.taken, 0)
+        if not free.any():
+            return None, anchor
+        # A label beside another mark, or a leader through one, would seem to belong to it.
+        others = self.marks[np.hypot(*(self.marks - anchor).T) > 2 * _RADIUS]
+        cost = np.arange(len(boxes)) + 6 * _within(others, boxes, 2 * _RADIUS).any(axis=1)
+        cost += 50 * crossed(np.stack([others, others], axis=1), _RADIUS)
+        cost += 9 * np.minimum(_within(self.ink, boxes, 1).sum(axis=1), 3)
+        best = int(np.where(free, cost, np.inf).argmin())
+        self.taken = np.append(self.taken, boxes[[best]], axis=0)
+        self.leaders = np.vstack([self.leaders, paths[best]])
+        return best, centres[best]
+
+
 def _within(points: Floats, boxes: Floats, margin: Any) -> Bools:
-    """For each (low corner, high corner) box, which points lie within `margin` of it."""
+    """For each box, which points lie within `margin` of it."""
     return ((points > boxes[:, :1] - margin) & (points < boxes[:, 1:] + margin)).all(axis=2)

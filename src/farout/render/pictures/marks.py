@@ -96,27 +96,35 @@ class Sheet:
         self.dots(x[~own], y[~own], PASSED | small, 0.6 * size[~own])
         if style is FLAGGED:
             most = named if len(x) <= 2 * MOST_NAMED else min(named, 5)
-            self.name(positions, x, y, most, INK, infinite)
+            self.name(positions, x, y, most, INK, size, infinite)
         elif len(x) <= min(named, 6):  # of more, the strangest would be no different from the next
             self.name(positions, x, y, named, MUTED)
 
     def name(
-        self, positions: Ints, x: Floats, y: Floats, most: int, color: str, infinite: Any = None
+        self,
+        positions: Ints,
+        x: Floats,
+        y: Floats,
+        most: int,
+        color: str,
+        size: Any = 30,
+        infinite: Any = False,
     ) -> None:
         """Label the first points. More than three on one spot share a label."""
+        _, size, infinite = np.broadcast_arrays(x, size, infinite)
         chosen: dict[int, str] = {}
         waiting = np.ones(len(x), bool)
         while waiting.any() and len(chosen) < most:
             first = waiting.argmax()
             tied = np.flatnonzero((x == x[first]) & (y == y[first]))
             waiting[tied] = False
-            suffix = " (infinite)" if infinite is not None and infinite[first] else ""
+            suffix = " (infinite)" if infinite[first] else ""
             if len(tied) > 3:
                 tied, suffix = tied[:1], f" and {len(tied) - 1:,} more{suffix}"
             chosen |= dict.fromkeys(tied.tolist(), suffix)
         names = self.scene.names(positions[list(chosen)])
         for name, (i, suffix) in zip(names, chosen.items(), strict=True):
-            self.labels.add(name + suffix, x[i], y[i], color)
+            self.labels.add(name + suffix, x[i], y[i], color, size[i])
 
     def line(self, x: Any, y: Any, style: dict[str, Any]) -> None:
         self.ax.plot(x, y, **style)

@@ -79,6 +79,10 @@ class Scene:
     def group_title(self, group: int) -> str:
         return clipped(self.groups.label(group % len(self.groups)), 48)
 
+    def group_name(self, group: int) -> str:
+        keys = self.groups.key(group % len(self.groups)).values()
+        return ", ".join("(blank)" if key is None else str(key) for key in keys)
+
     def cells(self, entry: int) -> Cells:
         """The finite values among the `drawn` rows."""
         (positions, batch), own = self.drawn, self.members(entry % len(self.groups))

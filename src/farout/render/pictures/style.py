@@ -19,8 +19,8 @@ FLAGGED: dict[str, Any] = {
     "marker": "D",
     "s": 30,
     "facecolor": VERMILION,
-    "edgecolor": "white",
-    "lw": 0.5,
+    "edgecolor": "#8a3d00",
+    "lw": 0.4,
     "zorder": 5,
     "label": "flagged",
 }
@@ -37,6 +37,8 @@ CENTRE: dict[str, Any] = FLAGGED | {
     "marker": "X",
     "s": 80,
     "facecolor": INK,
+    "edgecolor": "white",
+    "lw": 0.7,
     "zorder": 4,
     "label": "centre",
 }

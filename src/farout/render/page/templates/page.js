@@ -29,16 +29,18 @@ function highlight(row) {
     ring.setAttribute("class", "highlight");
     ring.setAttribute("cx", box.x + box.width / 2);
     ring.setAttribute("cy", box.y + box.height / 2);
-    ring.setAttribute("r", box.width / 2 + 4);
+    ring.setAttribute("r", box.width / 2 + 2.5);
     mark.ownerSVGElement.append(ring);
     return mark.ownerSVGElement;
   });
 }
 
+// The picture of the finding's own column if there is one, or else the first.
 function copyOf(pictures, line) {
-  const words = [...line.cells].map((cell) => cell.textContent);
-  const ofColumn = (svg) => words.includes(svg.closest("figure").firstElementChild.textContent);
-  const copy = (pictures.find(ofColumn) ?? pictures[0]).cloneNode(true);
+  const column = line.querySelector('[data-name="column"]')?.textContent;
+  const svg = pictures.find((one) => one.parentElement.dataset.column === column) ?? pictures[0];
+  const caption = svg.parentElement.querySelector("strong").cloneNode(true);
+  const copy = element("figure", {}, caption, svg.cloneNode(true));
   copy.querySelectorAll("defs").forEach((defs) => defs.remove());
   copy.querySelectorAll("[id]").forEach((part) => part.removeAttribute("id"));
   return copy;
@@ -106,6 +108,7 @@ function addTools(listing, lines) {
     header.append(element("button", { type: "button" }, ...header.childNodes));
     header.addEventListener("click", () => sort(header));
   }
+  filter.hidden = lines.length < 2;
   filter.addEventListener("input", show);
   all.addEventListener("click", () => {
     const next = listing.querySelector(".beyond a");
