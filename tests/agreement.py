@@ -39,7 +39,7 @@ def assert_same(result, expected):
     ours, theirs = result.findings, expected.findings
     assert len(theirs), "the case has nothing to find"
     ours, theirs = (found.sort_values(["row", "column"]) for found in (ours, theirs))
-    for name in ("row", "id", "group", "column", "value"):
+    for name in ("row", "id", "group", "column", "value", "reason"):
         assert _plain(ours[name]) == _plain(theirs[name]), name
     assert ours["score"].to_list() == pytest.approx(theirs["score"].to_list(), rel=1e-5)
     for name in ("checked", "unchecked", "flagged"):

@@ -5,6 +5,7 @@ import signal
 import socket
 import threading
 from decimal import Decimal
+from itertools import pairwise
 
 import numpy as np
 import pandas as pd
@@ -36,7 +37,7 @@ def client():
 
 
 def uneven(frame=FRAME, cuts=CUTS):
-    parts = [dask.delayed(frame.iloc[a:b]) for a, b in zip(cuts, cuts[1:], strict=False)]
+    parts = [dask.delayed(frame.iloc[a:b]) for a, b in pairwise(cuts)]
     with dask.config.set({"dataframe.convert-string": False}):
         return dd.from_delayed(parts, frame.iloc[:0], verify_meta=False)
 
@@ -58,7 +59,7 @@ def test_a_missed_bracket_costs_a_pass_and_not_the_answer(client, monkeypatch):
 
 
 def test_many_groups_are_shuffled_and_a_giant_is_streamed(client, monkeypatch):
-    monkeypatch.setattr(piles, "PILE_CELLS", 4000)
+    monkeypatch.setattr(piles, "PILE_CELLS", 2000)
     options = {"columns": NUMBERS, "by": "shop"}
     expected = fo.find(FRAME, **options)
     with distributed.get_task_stream(client) as tasks:
@@ -164,7 +165,7 @@ def test_decimals_times_and_numbers_held_as_text_read_as_in_memory(threads):
         {
             "day": [day + datetime.timedelta(row % 2) if row % 9 else None for row in range(60)],
             "price": [None, None, *(Decimal(row % 7) / 4 for row in range(57)), Decimal("99.125")],
-            "text": ["1,5", "2", "<0.5", None, *(f"{row % 5},25" for row in range(55)), "700"],
+            "text": ["1,5", "2", "<0.5", None, *(f"{row % 5},25" for row in range(55)), "700,5"],
             7: pd.array([*range(58), None, 900], "Int64"),
         }
     )

@@ -105,7 +105,7 @@ def test_changed_frames_keep_decimals_times_and_odd_names(spark):
             "day": [day + datetime.timedelta(row % 2) if row % 9 else None for row in range(60)],
             "price.net": pa.array(prices, pa.decimal128(9, 2)),
             "`n`": pa.array([*range(59), 900], pa.int32()),
-            "text": ["1,5", "2", "<0.5", None, *(f"{row % 5},25" for row in range(55)), "700"],
+            "text": ["1,5", "2", "<0.5", None, *(f"{row % 5},25" for row in range(55)), "700,5"],
             "tags": [[row] for row in range(60)],
         }
     )

@@ -57,7 +57,7 @@ def cleaning(analysis: Analysis, action: Action) -> Changer:
                 f"{analysis.method.name} judges whole rows, so it cannot {action} a value; "
                 f"use {' or '.join(allowed)}"
             )
-    lazy = analysis.table.whole is None and not analysis.table.paths
+    lazy = getattr(analysis.table, "remote", False)
     return _Cleaning(analysis.judge, action, _blanked(analysis, action) if lazy else ())
 
 

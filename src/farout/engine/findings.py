@@ -1,5 +1,6 @@
 """Findings as columns, and the pass over a table that collects them."""
 
+from collections import defaultdict
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -44,9 +45,10 @@ class Findings:
         """Strangest first; equal scores in row order, then column order."""
         order = np.argsort(-self.score)
         ordered = self.score[order]
-        if (ordered[1:] == ordered[:-1]).any():
-            return np.lexsort((self.fit, self.position, -self.score))
-        return order
+        if not (ordered[1:] == ordered[:-1]).any():
+            return order
+        del order, ordered  # there may be many millions
+        return np.lexsort((self.fit, self.position, -self.score))
 
     def strangest(self, most: int) -> "Findings":
         """The first few of the ranking, without sorting the rest."""
@@ -56,17 +58,42 @@ class Findings:
         return few.take(few.ranking()[:most])
 
 
+_COLUMNS: dict[str, Any] = {"position": np.int64, "fit": np.int64, "score": float, "value": float}
+
+
+class _Store:
+    """Findings joined as they come, in buffers that grow in place, so none is ever held twice."""
+
+    def __init__(self) -> None:
+        self._columns: dict[str, bytearray] = defaultdict(bytearray)
+        self._quantities: dict[str, bytearray] = defaultdict(bytearray)
+        self._ids: list[pa.Array] = []
+        self._shape: tuple[int, ...] = ()
+
+    def add(self, found: Findings) -> None:
+        for name, kind in _COLUMNS.items():
+            self._columns[name] += np.asarray(getattr(found, name), kind).tobytes()
+        for name, values in found.quantities.items():
+            self._quantities[name] += np.asarray(values, float).tobytes()
+        self._ids += [] if found.ids is None else [found.ids]
+        self._shape = found.value.shape[1:]
+
+    def findings(self) -> Findings:
+        position, fit, score, value = (
+            np.frombuffer(self._columns[name], kind) for name, kind in _COLUMNS.items()
+        )
+        quantities = {name: np.frombuffer(values) for name, values in self._quantities.items()}
+        ids = pa.concat_arrays(self._ids) if self._ids else None
+        return Findings(position, fit, score, value.reshape(-1, *self._shape), quantities, ids)
+
+
 def joined(parts: Sequence[Findings]) -> Findings:
     if len(parts) == 1:
         return parts[0]
-    parts = [part for part in parts if len(part)] or parts[:1]
-    arrays = [
-        np.concatenate([getattr(part, name) for part in parts])
-        for name in ("position", "fit", "score", "value")
-    ]
-    quantities = {n: np.concatenate([p.quantities[n] for p in parts]) for n in parts[0].quantities}
-    ids = None if parts[0].ids is None else pa.concat_arrays([part.ids for part in parts])
-    return Findings(*arrays, quantities, ids)  # type: ignore[call-arg]
+    store = _Store()
+    for part in parts:
+        store.add(part)
+    return store.findings()
 
 
 @dataclass(frozen=True)
@@ -102,15 +129,22 @@ def sweep(
         counts = haul.counts | {"rows": np.asarray(sizes)}
         return {batch.start: (len(batch), haul.findings)}, counts
 
-    batches, counts = table.reduce(visit, _both, needed(columns, groups.by, [identity]))
-    start = 0
-    parts: dict[str, list[Findings]] = {}
-    for length, findings in map(batches.pop, sorted(batches)):
-        for kind, found in findings.items():
-            parts.setdefault(kind, []).append(replace(found, position=found.position + start))
-        start += length
-    return Haul({kind: joined(found) for kind, found in parts.items()}, counts)
+    read = needed(columns, groups.by, [identity])
+    # A cluster adds up the counts on its workers; elsewhere each batch's findings are let go early.
+    remote = getattr(table, "remote", False)
+    start, stores, counts = 0, defaultdict[str, _Store](_Store), dict[str, Ints]()
+    for batches, more in [table.reduce(visit, _both, read)] if remote else table.map(visit, read):
+        counts = _added(counts, more)
+        for length, findings in map(batches.pop, sorted(batches)):
+            for kind, found in findings.items():
+                stores[kind].add(replace(found, position=found.position + start))
+            start += length
+    return Haul({kind: store.findings() for kind, store in stores.items()}, counts)
 
 
 def _both(first: _Swept, second: _Swept) -> _Swept:
-    return first[0] | second[0], {kind: n + second[1][kind] for kind, n in first[1].items()}
+    return first[0] | second[0], _added(first[1], second[1])
+
+
+def _added(first: dict[str, Ints], second: dict[str, Ints]) -> dict[str, Ints]:
+    return {kind: first.get(kind, 0) + counts for kind, counts in second.items()}

@@ -19,7 +19,7 @@ from farout.tables.table import Batch, Table
 
 T = TypeVar("T")
 
-PILE_CELLS = 1 << 22
+PILE_CELLS = 1 << 21
 GIANT_ENTRIES = 20_000  # the most that are streamed; any smaller groups are shuffled after all
 
 Visit = Callable[[Table, Groups, Ints], T]
@@ -49,7 +49,7 @@ class Piles:
 
         cells = table.reduce(sizes, operator.add, groups.by) * (len(columns) + 1)
         largest = np.argsort(-cells)[: GIANT_ENTRIES // len(columns) + 1]
-        cells[largest[cells[largest] > 2 * PILE_CELLS]] = 0
+        cells[largest[cells[largest] > 4 * PILE_CELLS]] = 0
         pile = np.where(cells > 0, (np.cumsum(cells) - cells) // PILE_CELLS, -1)
         return cls(columns, groups, pile, int(cells.sum()))
 
@@ -86,9 +86,9 @@ class Piles:
 
 
 def _gather(columns: Sequence[str], visit: Visit[T], pile: bytes) -> T:
-    codes, *values = np.frombuffer(pile).reshape(-1, len(columns) + 1).T
-    first = int(codes.min())
-    codes = codes.astype(np.int64) - first
+    group, *values = np.frombuffer(pile).reshape(-1, len(columns) + 1).T
+    first = int(group.min())
+    codes = group.astype(np.int64) - first
     present = np.bincount(codes) > 0
     numbers = first + np.flatnonzero(present)
     groups = Groups(pa.table({"group": to_arrow(numbers)}), (np.cumsum(present) - 1)[codes])

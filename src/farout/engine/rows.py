@@ -128,10 +128,9 @@ class RowAnalysis(Analysis):
                     models[group], _ = method.fit(self.layout.rows(sample.values[0]), sample.total)
         if (model := next(filter(None, models), None)) is None:
             raise CannotFit(self._failure())
-        if verdicts:
-            quantities = {name: array.dtype for name, array in verdicts[0][1].quantities.items()}
-        else:
-            quantities = self.layout.quantities(model)
+        probe = self.layout.rows(np.zeros((1, len(self.layout.names))))
+        verdict = verdicts[0][1] if verdicts else model.judge(probe, False)
+        quantities = {name: array.dtype for name, array in verdict.quantities.items()}
         return RowJudge(self.layout, self.groups, models, quantities, stored=stored)
 
     def _failure(self) -> str:

@@ -20,7 +20,7 @@ if TYPE_CHECKING:
 
 SORTED_ROWS = 1 << 17  # beyond this, selecting from a whole column is faster than sorting it
 CHUNK = 1 << 18  # values that one thread sorts and fits at a time
-STREAMED_ENTRIES = 1500  # beyond this, shuffling the groups is faster than visiting each in turn
+STREAMED_ENTRIES = 256  # beyond this, shuffling the groups is faster than visiting each in turn
 
 Arrays = dict[str, np.ndarray]
 Question = Callable[..., Arrays]

@@ -110,7 +110,8 @@ class Selection:
         widest = np.argsort(apart)[1 - MOST_SPANS :]
         breaks = np.sort(widest[apart[widest] > len(self.sample) / 50])
         spans = np.column_stack([ends[np.append(0, breaks + 1), 0], ends[np.append(breaks, -1), 1]])
-        return Plan(ends, spans, budget / max(held, budget))
+        # What is thinned only guides the next pass, for which a part of the budget is plenty.
+        return Plan(ends, spans, 1 if held <= budget else budget / held / 4)
 
     def learn(self, plan: Plan, tally: Tally) -> None:
         finite = np.isfinite(plan.ends)

@@ -69,6 +69,10 @@ class Reader:
     readings: Mapping[str, cells.Reading] = field(default_factory=dict)
     runs: Runs | None = None
 
+    @property
+    def marks(self) -> dict[str, str]:
+        return {name: reading.mark for name, reading in self.readings.items()}
+
     def batch(self, tag: int, given: pa.Table, columns: Sequence[str]) -> Batch:
         data = pa.table([self._column(name, given[name]) for name in columns], list(columns))
         return Batch(data, tag if self.runs is None else self.runs.start(tag))
@@ -96,6 +100,7 @@ class Reader:
 class Cluster(Table):
     """A partitioned table. A batch's `start` is true once a pass is over or `rows` is known."""
 
+    remote = True
     reader: Reader
 
     @abstractmethod
@@ -193,7 +198,8 @@ def _scan(
 ) -> _Scanned:
     batches = reader.batches(chunks, columns)
     results = (([function(batch)], _by_partition([(tag, len(batch))])) for tag, batch in batches)
-    return reduce(merge, results, ([], Counter()))
+    nothing: _Scanned = [], Counter()
+    return reduce(merge, results, nothing)
 
 
 def _merged(merge: Callable[[Any, Any], Any], first: _Scanned, second: _Scanned) -> _Scanned:

@@ -101,7 +101,8 @@ class DaskFrame(DaskCluster):
         return frame.simplify().to_delayed(optimize_graph=False)
 
     def _first_rows(self) -> Any:
-        partitions, heads, done = self._delayed(self.native), [], 0
+        partitions, done = self._delayed(self.native), 0
+        heads: list[Any] = []
         while done < len(partitions) and sum(map(len, heads)) < HEAD_ROWS:
             some = partitions[done : 16 * done + 1]
             heads += dask.compute(*_applied(lambda _, part: part.head(HEAD_ROWS).copy(), some))
@@ -131,6 +132,7 @@ def _changed(
     reader: Reader, labels: list[str], change: Changer, blanked: Sequence[str], tag: int, part: Any
 ) -> Any:
     frame = PandasFrame(part, labels)
+    frame.marks = reader.marks
     given = frame.given if len(part) else pa.schema(reader.types).empty_table()
     edit = change(reader.batch(tag, given, list(reader.types)))
     changed = frame.changed(lambda _: edit)

@@ -1,8 +1,8 @@
 """A Spark frame, through the DataFrame API alone."""
 
 import io
-import os
 import pickle
+import posixpath
 import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import redirect_stdout
@@ -90,9 +90,10 @@ class SparkFrame(Cluster):
         if not self._files:
             return {}
         paths, starts = [*map(unquote, self._files)], np.array([*self._files.values()])
-        folder = os.path.commonprefix(paths).rfind("/") + 1
+        folder = posixpath.commonpath([posixpath.dirname(path) for path in paths])
         owner = np.searchsorted(starts, positions, "right") - 1
-        found = {"file": pa.array([path[folder:] for path in paths]).take(to_arrow(owner))}
+        names = pa.array([posixpath.relpath(path, folder) for path in paths])
+        found = {"file": names.take(to_arrow(owner))}
         if self._every_row:
             found["file_row"] = to_arrow(positions - starts[owner] + 1)
         return found
@@ -145,10 +146,9 @@ class SparkFrame(Cluster):
 def _changed(
     reader: Reader, change: Changer, names: list[str], chunks: Chunks
 ) -> Iterator[pa.Table]:
-    marks = {name: reading.mark for name, reading in reader.readings.items()}
     for tag, given in chunks:
         edit = change(reader.batch(tag, given, given.column_names))
-        yield applied(Batch(given), edit, marks).rename_columns(names)
+        yield applied(Batch(given), edit, reader.marks).rename_columns(names)
 
 
 def _chunks(firsts: Ints, names: list[str], batches: Iterable[pa.RecordBatch]) -> Chunks:
@@ -163,7 +163,8 @@ def _chunks(firsts: Ints, names: list[str], batches: Iterable[pa.RecordBatch]) -
 
 
 def _larger(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
-    held, rows, size = [], 0, 0
+    held: list[pa.RecordBatch] = []
+    rows = size = 0
     for batch in batches:
         if rows + len(batch) > BATCH_ROWS or size > 1 << 26:
             yield from [pa.Table.from_batches(held)] if rows else []
