@@ -2,7 +2,7 @@ import math
 
 import pyarrow as pa
 import pytest
-from hypothesis import given
+from hypothesis import example, given
 from hypothesis import strategies as st
 
 from farout.core.errors import FaroutError
@@ -104,6 +104,8 @@ def test_one_mistyped_comma_does_not_multiply_a_column():
 
 
 @given(st.text("0123456789.,-−+()$%€eE '\u00a0inf", max_size=9))
+@example("１")
+@example("+∞")
 def test_python_and_arrow_agree_on_what_is_a_number(cell):
     cell = cell.strip()
     spellings = [plain(pa.array([cell]), mark).cast(pa.float64())[0].is_valid for mark in MARKS]

@@ -122,6 +122,13 @@ def test_a_capped_value_keeps_its_type_and_stays_within_the_limit(kind, expected
     assert result.type == kind and result.to_pylist() == expected
 
 
+def test_a_categorical_column_stays_one_through_a_cap_and_a_drop():
+    column = pa.DictionaryArray.from_arrays(pa.array([0, 1, 0], pa.int8()), [5.0, 50.0])
+    change = Change({}, {"x": (np.array([1]), np.array([36.5]))}, np.array([True, False, False]))
+    result = applied(Batch(pa.table({"x": column})), change)["x"]
+    assert result.type == column.type and result.to_pylist() == [36.5, 5]
+
+
 @given(st.floats(-1e30, 1e30))
 def test_a_capped_float32_is_the_nearest_inside_the_limit(limit):
     table = pa.table({"x": pa.array([-math.inf, math.inf], pa.float32())})

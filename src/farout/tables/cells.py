@@ -178,11 +178,11 @@ def _tally_label(text: pa.Array) -> Tally:
 
 def is_wordy(text: pa.Array) -> bool:
     """Whether a few cells from all over a column show it to be text beyond doubt."""
-    places = np.arange(min(len(text), 64))
-    if len(text) > 64:  # steps of the golden ratio fall in with no period of the data
+    places = np.arange(min(len(text), 32))
+    if len(text) > 32:  # steps of the golden ratio fall in with no period of the data
         places = (places * 0.6180339887 % 1 * len(text)).astype(np.int64)
     sample = [cell.strip() for cell in text.take(to_arrow(places)).to_pylist() if cell]
-    return len(sample) >= min(len(text), 24) > 0 and all(map(is_word, sample))
+    return len(sample) >= min(len(text), 20) > 0 and all(map(is_word, sample))
 
 
 def _tally_text(text: pa.Array) -> Tally:

@@ -11,6 +11,7 @@ MARKS = (".", ",")
 _SPACE = "[ \u00a0\u2009\u202f]"
 _SIGN = "[-+−–]"
 UNIT = r"(?:(?:US|[ACR])?\$|[€£¥￥₹₩₽₺₪฿¢%‰]|USD|EUR|GBP|CHF|JPY|CAD|AUD|INR|kr|zł|Kč)"
+_FULL_WIDTH = "^[０-９．，－0-9.,-]+$"
 _INFINITY = r"(?i:inf|infinity|∞)"
 
 BLANK = (
@@ -44,8 +45,10 @@ def _either() -> re.Pattern[str]:
 
 def is_number(cell: str) -> bool:
     """Whether a trimmed cell is a number under either decimal mark."""
-    if re.fullmatch(rf"-?(?:[0-9]+[.,]?[0-9]*|{_INFINITY})", cell):
+    if re.fullmatch(rf"{_SIGN}?(?:[0-9]+[.,]?[0-9]*|{_INFINITY})", cell):
         return True
+    if not cell.isascii() and re.match(_FULL_WIDTH, cell):
+        cell = unicodedata.normalize("NFKC", cell)
     # The full pattern takes longer to compile than a small file does to read.
     hopeless = re.search(r"^[^0-9]*$|[A-Za-z]{4}|[0-9][-/:][0-9]|^[A-Za-z][0-9]", cell)
     return not hopeless and bool(_either().match(cell))
@@ -53,7 +56,6 @@ def is_number(cell: str) -> bool:
 
 def is_word(cell: str) -> bool:
     """Whether a trimmed cell is something that a number column would not hold."""
-    cell = unicodedata.normalize("NFKC", cell)
     return not (is_number(cell) or re.match(BLANK, cell) or re.match(CENSORED, cell))
 
 
@@ -75,7 +77,7 @@ def plain(text: pa.Array, mark: str) -> pa.Array:
 def _undressed(text: pa.Array, mark: str) -> pa.Array:
     import pyarrow.compute as pc
 
-    if (wide := pc.match_substring_regex(text, "^[０-９．，－0-9.,-]+$")).true_count:
+    if (wide := pc.match_substring_regex(text, _FULL_WIDTH)).true_count:
         text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
     text = pc.if_else(pc.match_substring_regex(text, pattern(mark)), text, None)
     negative = pc.match_substring_regex(text, "^[^0-9]*[-−–(]|[-−]$")

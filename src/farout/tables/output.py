@@ -17,7 +17,7 @@ from typing import Any, BinaryIO, cast
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Floats, Ints, to_arrow, to_floats
+from farout.core.arrays import Floats, Ints, taken, to_arrow, to_floats, viewless
 from farout.core.errors import FaroutError
 from farout.core.threads import threaded
 from farout.tables.cells import MIXED, as_text, is_numeric, is_text, joined, mixed, without_nan
@@ -301,22 +301,14 @@ def applied(batch: Batch, change: Change, marks: Mapping[str, str] | None = None
         if len(places):
             index = table.column_names.index(name)
             column = _replaced(joined(table[index]), places, values, (marks or {}).get(name, "."))
-            field = table.field(index)
+            field = table.field(index).with_type(column.type)
             field = field.with_nullable(True) if column.null_count else field
             table = table.set_column(index, field, column)
     for name, column in change.added.items():
         table = table.append_column(name, column)
     if change.dropped is not None and change.dropped.any():
-        table = _taken(table, np.flatnonzero(~change.dropped))
+        table = taken(table, np.flatnonzero(~change.dropped)).cast(table.schema)
     return table
-
-
-def _taken(table: pa.Table, places: Ints) -> pa.Table:
-    """Arrow cannot take from string views."""
-    viewless = [f.with_type(pa.large_string()) if is_text(f.type) else f for f in table.schema]
-    if pa.string_view() not in table.schema.types:
-        return table.take(to_arrow(places))
-    return table.cast(pa.schema(viewless)).take(to_arrow(places)).cast(table.schema)
 
 
 def _replaced(column: pa.Array, places: Ints, values: Floats, mark: str) -> pa.Array:
@@ -328,9 +320,14 @@ def _replaced(column: pa.Array, places: Ints, values: Floats, mark: str) -> pa.A
             _replaced(numbers, places, values, mark), _replaced(text, places, blanks, mark)
         )
     if pa.types.is_dictionary(kind):
-        return _replaced(column.dictionary_decode(), places, values, mark).dictionary_encode()
+        coded = _replaced(
+            viewless(column).dictionary_decode(), places, values, mark
+        ).dictionary_encode()
+        fits = len(coded.dictionary) <= 2 ** (kind.index_type.bit_width - 1)
+        index = kind.index_type if fits else pa.int32()
+        return coded.cast(pa.dictionary(index, kind.value_type, kind.ordered))
     if kind == pa.string_view():
-        return _replaced(column.cast(pa.string()), places, values, mark).cast(kind)
+        return _replaced(viewless(column), places, values, mark).cast(kind)
     old = column.take(to_arrow(places))
     if is_text(kind):
         pairs = zip(old.to_pylist(), values.tolist(), strict=True)

@@ -143,6 +143,7 @@ def test_r_may_leave_the_row_names_out_of_the_header(saved):
         ("a;b\nx;1.172\ny;2.165\n", "--decimal"),
         ("1,5\n2,5\n", "--decimal .* --separator"),
         (" \n\n", "empty"),
+        ('""', "no columns"),
         (gzip.compress(b"x\n" + b"1\n" * 99, mtime=0)[:-9], "cut-short gzip"),
         (bytes(range(128)), "not a table"),
     ],

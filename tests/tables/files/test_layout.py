@@ -110,6 +110,7 @@ def test_empty_rows_and_columns_do_not_count(grid):
     table = grid("\n".join(["", *lines[:3], "", ",,,,,", *lines[3:], "", ""]))
     assert table.whole.to_pydict() == CLEAN
     assert table.locate(np.array([4, 1, 2]))["line"].to_pylist() == [9, 4, 7]
+    assert "2 wholly empty rows" in table.notes[0]
 
 
 def test_an_empty_line_in_a_single_column_is_a_blank(grid):

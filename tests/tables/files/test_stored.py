@@ -112,6 +112,9 @@ def test_missing_damaged_and_changed_files_are_refused(data, saved, tmp_path):
     pq.write_table(data, sink := io.BytesIO())
     with pytest.raises(FaroutError, match="damaged or cut-short Parquet"):
         saved(sink.getvalue()[:-50], "cut.parquet")
+    pq.write_table(data, sink := io.BytesIO(), compression="none")
+    with pytest.raises(FaroutError, match="damaged"):
+        saved(sink.getvalue().replace(b"r640", b"r\xff40"), "flipped.parquet")
 
 
 @pytest.mark.parametrize("kind", ["csv.gz", "xlsx", "jsonl", "parquet"])

@@ -26,6 +26,8 @@ def assemble(surveys: Sequence[Survey], several: bool, name: str) -> FileTable:
     surveys = [survey for survey in surveys if any(survey.parts)] or surveys[:1]
     _check_alike(surveys)
     first, names = surveys[0], _columns(surveys[0])
+    if not names:
+        raise first.source.fault("has no columns; check that it was saved in full")
     keys = [{k: v for k, v in _keys(s.source.name).items() if k not in names} for s in surveys]
     tallies = reduce(added, (survey.tallies for survey in surveys))
     for key in keys[0]:

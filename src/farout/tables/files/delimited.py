@@ -48,7 +48,7 @@ class Delimited(TextSource):
     ) -> None:
         super().__init__(path, name, encoding)
         top = self._top(header_row or 0)
-        lead = re.match(rb'(?:\xef\xbb\xbf)?(?:"?sep=([^\r\n])"?[,;\t]*(?:\r\n?|\n))?', top)
+        lead = re.match(rb'(?:\xef\xbb\xbf)?(?:"?sep=([,;:|\t ])"?[,;\t]*(?:\r\n?|\n))?', top)
         assert lead
         top = top[lead.end() :]
         text = top.decode(errors="replace")
@@ -335,11 +335,9 @@ class Delimited(TextSource):
             line = data[starts[record] : stops[record]]
             replaced[record] = self._widened(line, separator * len(added))
             if record == header:
-                old = [*dialect.fields(line, self.separator), *[b""] * self.width][
-                    : self.width - self.indent
-                ]
+                old = dialect.fields(line, self.separator) + [b""] * self.width
                 new = csv_fields(pa.array(added), separator).cast(pa.binary()).to_pylist()
-                replaced[record] = separator.encode().join(old + new)
+                replaced[record] = separator.encode().join(old[: self.width - self.indent] + new)
         return bytes(splice(data, (starts, stops), replaced, np.empty(0, np.int64)))
 
 

@@ -36,6 +36,7 @@ class File:
     decimal: str | None = None
     encoding: str | None = None
     header_row: int | None = None
+    scheduler: str | None = None
 
     def __post_init__(self) -> None:
         if self.decimal not in (None, *MARKS):
@@ -95,13 +96,15 @@ def read(
     decimal: str | None = None,
     encoding: str | None = None,
     header_row: int | None = None,
+    scheduler: str | None = None,
 ) -> File:
     """Describe a file that needs options, for `find`, `compare` or `check` to read.
 
     `sheet` is a name, or a number counted from 1. `header_row` is the line on which an editor
-    shows the column names, or 0 if there are none.
+    shows the column names, or 0 if there are none. `scheduler` is the address of a Dask scheduler
+    whose workers see the files at the same paths.
     """
-    return File(path, sheet, separator, decimal, encoding, header_row)
+    return File(path, sheet, separator, decimal, encoding, header_row, scheduler)
 
 
 def _spooled(given: str) -> Any:

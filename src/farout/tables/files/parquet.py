@@ -34,6 +34,7 @@ class Parquet(Source):
             text = [field.name for field in self.schema if is_text(field.type)]
             tops = file.iter_batches(1024, columns=self._stored_names(text)) if text else []
             top = self.parse(pa.table(next(iter(tops), self.stored.empty_table())))
+            top.validate(full=True)
         self.doubtful = [n for n in text if not is_wordy(joined(top[n].cast(pa.string())))]
         # The stored size says little of repeated text, which is stored once.
         row_bytes = 8 * self.metadata.num_columns + top.nbytes // max(top.num_rows, 1)
@@ -108,6 +109,7 @@ class Parquet(Source):
             for span in spans[: spans.index(wanted[-1]) + 1]:
                 while sum(map(len, held)) < span[1]:
                     held.append(next(batches))
+                    held[-1].validate(full=True)
                 rows = pa.Table.from_batches(held)
                 held = [batch for batch in rows.slice(span[1]).to_batches() if len(batch)]
                 if span in wanted:
@@ -125,4 +127,5 @@ class Parquet(Source):
             with self._opened() as file:
                 groups, names = self.groups[block], self._stored_names(columns)
                 block = file.read_row_groups(groups, names, use_threads=len(self.groups) == 1)
+                block.validate(full=True)
         return block if self.names == self.stored.names else block.rename_columns(self.names)

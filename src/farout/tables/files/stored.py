@@ -10,7 +10,7 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core import progress
-from farout.core.arrays import Ints, to_arrow
+from farout.core.arrays import Ints, taken, to_arrow
 from farout.core.threads import threaded
 from farout.tables import output
 from farout.tables.cells import (
@@ -140,9 +140,15 @@ class FileTable(Table):
             progress.report(f"Reading {self.name}", done / max(self.rows, 1))
             yield result
 
+    def _batch(self, file: Piece, part: Part, block: Any, columns: Sequence[str]) -> Batch:
+        if self.whole is None:
+            return file.batch(part, file.cells(part, block, columns), columns)
+        start = file.start + part.start
+        return Batch(self.whole.select(columns).slice(start, len(part)), start)
+
     def map(self, function: Callable[[Batch], T], columns: Sequence[str]) -> Iterator[T]:
         def work(file: Piece, part: Part, block: Any) -> T:
-            return function(file.batch(part, file.cells(part, block, columns), columns))
+            return function(self._batch(file, part, block, columns))
 
         return self._each(work, columns)
 
@@ -156,8 +162,7 @@ class FileTable(Table):
         return [file for file in files if file.parts]
 
     def take(self, positions: Ints, columns: Sequence[str]) -> pa.Table:
-        if self.whole is not None:
-            return super().take(positions, columns)
+        """Block by block, since Arrow would first join all the blocks of a text column."""
         wanted, back = np.unique(positions, return_inverse=True)
 
         def inside(file: Piece, part: Part) -> Ints:
@@ -165,12 +170,15 @@ class FileTable(Table):
             return wanted[slice(*np.searchsorted(wanted, [start, start + len(part)]))] - start
 
         def pick(file: Piece, part: Part, block: Any) -> pa.Table:
-            batch = file.batch(part, file.cells(part, block, columns), columns)
-            return batch.data.take(to_arrow(inside(file, part)))
+            return taken(self._batch(file, part, block, columns).data, inside(file, part))
 
         files = self._holding(lambda file, part: len(inside(file, part)) > 0)
+        if self.whole is None:
+            picked = list(self._each(pick, columns, files))
+        else:
+            picked = [pick(file, part, None) for file in files for part in file.parts]
         empty = self.schema.empty_table().select(columns)
-        return pa.concat_tables([empty, *self._each(pick, columns, files)]).take(to_arrow(back))
+        return pa.concat_tables(picked or [empty]).take(to_arrow(back))
 
     def locate(self, positions: Ints) -> dict[str, pa.Array]:
         found = {}
@@ -219,12 +227,6 @@ class FileTable(Table):
                 break
         return [stray for cells in found.values() for stray in cells]
 
-    def _change(self, change: Changer, file: Piece, part: Part, block: Any) -> Change:
-        names, start = self.schema.names, file.start + part.start
-        if self.whole is not None:
-            return change(Batch(self.whole.slice(start, len(part)), start))
-        return change(file.batch(part, file.cells(part, block, names), names))
-
     def _converted(self, change: Changer, as_written: bool = False) -> Iterator[pa.Table]:
         """The changed table for another format. Stray text stays, beside the numbers.
 
@@ -268,7 +270,7 @@ class FileTable(Table):
         if len(self.files) == 1 and not self.files[0].keys and source.keeps(path):
 
             def edit(file: Piece, part: Part, block: Any) -> Any:
-                new = self._change(change, file, part, block)
+                new = change(self._batch(file, part, block, self.schema.names))
                 return source.edit(block, Edit(new, part.records.numbers, file.marks))
 
             with output.atomic(path, self.paths) as draft, output.opened(draft) as sink:

@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Bools, Floats, Ints, to_arrow, to_floats
+from farout.core.arrays import Floats, Ints, to_arrow, to_floats
 from farout.core.errors import FaroutError
 from farout.core.threads import threaded
-from farout.core.wording import listed
+from farout.core.wording import counted, listed
 from farout.tables.cells import Reading, Tally, decide, is_label, joined, tally
 from farout.tables.files.source import BadRecord, Source, Span
 from farout.tables.files.totals import find_totals
@@ -89,6 +89,8 @@ class Survey:
             message = f"line {line + bad.line}{row} of {source.name} {bad.problem}"
             raise FaroutError(message) from None
         self.notes = source.notes + source.closing_notes(line)
+        if empty := sum(part.records.limit - len(part) for part in self.parts):
+            self.notes.append(f"Left out: {counted(empty, 'wholly empty row')} inside the table.")
         if source.grid and (totals := self._totals(cells, added(self.tallies, last))):
             last = self._leave_out(totals, cells)
         self.tallies = added(self.tallies, last)
@@ -156,7 +158,7 @@ class Survey:
             if len(totals) == 1
             else f"Lines {lines} hold totals of other rows, and were left out."
         )
-        keep: Bools = np.isin(np.arange(len(part)), totals, invert=True)
+        keep = np.isin(np.arange(len(part)), totals, invert=True)
         records, lines_left = (
             Places.of(p.numbers[keep], p.limit) for p in (part.records, part.lines)
         )

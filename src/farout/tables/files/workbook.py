@@ -67,7 +67,14 @@ class Workbook(Source):
 
         try:
             yield
-        except (FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, OSError) as error:
+        except (
+            FastExcelError,
+            zipfile.BadZipFile,
+            zlib.error,
+            EOFError,
+            OSError,
+            RuntimeError,
+        ) as error:
             raise self.fault(
                 "is not a workbook that can be read: it is damaged, cut short or has a password; "
                 "save it again"
@@ -83,8 +90,9 @@ class Workbook(Source):
             if size > MOST_BYTES:
                 raise self.fault("unpacks to more than 1 GB, the limit; save the sheet as CSV")
             for member in package.namelist():
+                content = package.read(member)  # which checks its sum
                 if re.search(r"worksheets/[^/]+\.xml$", member):
-                    self._check_sheet(package.read(member))
+                    self._check_sheet(content)
             return "xl/workbook.xml" in package.namelist()
 
     def _check_sheet(self, xml: bytes) -> None:
