@@ -177,6 +177,15 @@ def test_decimals_times_and_numbers_held_as_text_read_as_in_memory(threads):
         pd.testing.assert_frame_equal(result.clean(action).compute(), expected.clean(action))
 
 
+def test_partitions_may_disagree_on_what_objects_a_column_holds(threads, monkeypatch):
+    monkeypatch.setattr("farout.tables.clusters.dask.HEAD_ROWS", 20)
+    cells = {"x": [*range(37), "broken", 2.5, 900], "more": [None] * 20 + [{"a": 1}] * 20}
+    frame = pd.DataFrame(cells)
+    result, expected = fo.find(uneven(frame, [0, 20, 40]), "iqr"), fo.find(frame, "iqr")
+    assert_same(result, expected)
+    pd.testing.assert_frame_equal(result.annotate().compute(), expected.annotate())
+
+
 def test_a_series_stays_a_series(threads):
     cleaned = fo.find(dd.from_pandas(FRAME["tied"], npartitions=3)).clean("blank")
     pd.testing.assert_series_equal(cleaned.compute(), fo.find(FRAME["tied"]).clean("blank"))

@@ -92,4 +92,4 @@ def take_source(options: dict[str, Any]) -> Any:
         return typed_values(values)
     from farout.tables.files import read
 
-    return read(file, **{name: given for name, given in reading.items() if given is not None})
+    return read(file, **reading)

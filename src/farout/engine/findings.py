@@ -139,6 +139,8 @@ def sweep(
             for kind, found in findings.items():
                 stores[kind].add(replace(found, position=found.position + start))
             start += length
+    if table.whole is None:  # what reading took is wanted next for ranking
+        pa.default_memory_pool().release_unused()
     return Haul({kind: store.findings() for kind, store in stores.items()}, counts)
 
 

@@ -18,7 +18,7 @@ def open_table(data: Any, labels: Sequence[str] = ()) -> Table:
 
         data = read(data)
     if _comes_from(data, "farout.tables.files"):
-        return _scheduled(data, labels) if getattr(data, "scheduler", None) else data.open(labels)
+        return _scheduled(data, labels) if data.scheduler else data.open(labels)
     if _comes_from(data, "dask.dataframe"):
         from farout.tables.clusters.dask import DaskFrame
 

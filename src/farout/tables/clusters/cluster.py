@@ -90,11 +90,11 @@ class Reader:
             return column
         if pa.types.is_floating(column.type):  # pandas holds whole numbers with blanks so
             column = cells.without_nan(column)
-        if cells.is_numeric(kind):
-            with suppress(pa.ArrowInvalid):  # the declared type is a guess; no digit may be lost
-                return column.cast(kind)
-            return column
-        return column.cast(kind)
+        elif cells.is_text(column.type) and cells.is_numeric(kind):  # objects of mixed types
+            column = cells.Reading(pa.float64()).convert(cells.joined(column.cast(pa.string())))
+        with suppress(pa.ArrowException):  # the type is a guess from the head, so lose no digit
+            return column.cast(kind)
+        return column
 
 
 class Cluster(Table):

@@ -41,6 +41,9 @@ class DaskCluster(Cluster):
     def partitions(self, columns: Sequence[str]) -> tuple[Opener, list[Delayed]]:
         """The same partitions in the same order, whatever the columns."""
 
+    def compute(self, tasks: Sequence[Delayed]) -> Sequence[Any]:
+        return dask.compute(*tasks, scheduler=self.client)
+
     def _each(self, task: Callable[[Chunks], Any], columns: Sequence[str]) -> list[Delayed]:
         opener, partitions = self.partitions(columns)
         return _applied(lambda tag, part: task(opener(tag, part)), partitions)
@@ -51,7 +54,7 @@ class DaskCluster(Cluster):
         level, merged = self._each(task, columns), delayed(partial(reduce, merge), name="merge")
         while len(level) > 1:
             level = [merged(level[i : i + FAN_IN]) for i in range(0, len(level), FAN_IN)]
-        return level[0].compute(scheduler=self.client)
+        return self.compute(level)[0]
 
     def shuffle(
         self, deal: Deal, gather: Gather[T], columns: Sequence[str], piles: int
@@ -59,12 +62,13 @@ class DaskCluster(Cluster):
         cards = partial(dealt, self.reader, columns, deal)
         frames = self._each(lambda chunks: _to_pandas(*cards(chunks)), columns)
         frame = dd.from_delayed(frames, _to_pandas(), verify_meta=False)
-        shuffled = frame.shuffle("pile", ignore_index=True, npartitions=piles).to_delayed()
+        method = "p2p" if self.client else None  # Dask chooses by the default client alone
+        shuffled = frame.shuffle("pile", npartitions=piles, shuffle_method=method).to_delayed()
 
         def answer(_: int, part: Any) -> list[T]:
             return [gather(b"".join(pile)) for _, pile in part.groupby("pile")["bytes"]]
 
-        for results in dask.compute(*_applied(answer, shuffled), scheduler=self.client):
+        for results in self.compute(_applied(answer, shuffled)):
             yield from results
 
 
@@ -105,7 +109,7 @@ class DaskFrame(DaskCluster):
         heads: list[Any] = []
         while done < len(partitions) and sum(map(len, heads)) < HEAD_ROWS:
             some = partitions[done : 16 * done + 1]
-            heads += dask.compute(*_applied(lambda _, part: part.head(HEAD_ROWS).copy(), some))
+            heads += self.compute(_applied(lambda _, part: part.head(HEAD_ROWS).copy(), some))
             done += len(some)
         return pd.concat([head for head in heads if len(head)] or heads[:1]).head(HEAD_ROWS)
 

@@ -8,7 +8,8 @@ from typing import Any
 
 import pyarrow as pa
 from dask.delayed import Delayed, delayed
-from distributed import Client
+from distributed import CancelledError, Client, KilledWorker
+from distributed.comm import CommClosedError
 
 from farout.core.arrays import Ints
 from farout.core.errors import FaroutError
@@ -43,6 +44,14 @@ class ScheduledFiles(DaskCluster):
                 f'a worker of the cluster cannot see "{path}"; put the files on a disk that all '
                 "of them share"
             )
+
+    def compute(self, tasks: Sequence[Delayed]) -> Sequence[Any]:
+        try:
+            return super().compute(tasks)
+        except (KilledWorker, CancelledError, CommClosedError) as error:
+            raise FaroutError(
+                "the cluster lost its scheduler, or workers kept dying; see its logs and run again"
+            ) from error
 
     def partitions(self, columns: Sequence[str]) -> tuple[Opener, list[Delayed]]:
         def opener(tag: int, pieces: list[Any]) -> Chunks:

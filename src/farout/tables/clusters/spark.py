@@ -67,6 +67,7 @@ class SparkFrame(Cluster):
             source = self.native.metadataColumn("_metadata")
             file, block = source["file_path"], source["file_block_start"]
             places = self.native.select(file, block, sql.monotonically_increasing_id())
+            _ = places.schema  # Spark Connect would not look at the plan until it ran
         except AnalysisException:
             file = None
             places = self.native.select(sql.lit(""), sql.lit(0), sql.monotonically_increasing_id())
