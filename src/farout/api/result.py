@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+import pyarrow as pa
 
 from farout.core.arrays import Bools, Floats
 from farout.engine.analysis import Analysis
@@ -43,9 +44,10 @@ class Result:
     @cached_property
     def findings(self) -> Any:
         """A frame with a row for each finding, strangest first."""
-        from farout.render.records import findings_table
+        from farout.render.records import findings_chunks
 
-        return self.analysis.table.frame(findings_table(self.analysis, self.analysis.ranked))
+        chunks = [table for _, table in findings_chunks(self.analysis)]
+        return self.analysis.table.frame(pa.concat_tables(chunks))
 
     @cached_property
     def borderline(self) -> Any:

@@ -8,12 +8,23 @@ Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
 
+# For each byte of a validity bitmap, what to add to its eight values: faster than `np.where`.
+_BLANKS = np.where(np.arange(256)[:, None] >> np.arange(8) & 1, -0.0, np.nan)
+
 
 def to_arrow(values: np.ndarray) -> pa.Array:
     """Wrap a numeric array. `pa.array` would import pandas, which costs a quarter second."""
     values = np.ascontiguousarray(values, values.dtype.newbyteorder("="))
     kind = pa.from_numpy_dtype(values.dtype)
     return pa.Array.from_buffers(kind, len(values), [None, pa.py_buffer(values)])
+
+
+def to_numpy(column: pa.Array) -> np.ndarray:
+    """The inverse of `to_arrow`, blind to nulls."""
+    signed = pa.types.is_signed_integer(column.type)
+    letter = "f" if pa.types.is_floating(column.type) else "i" if signed else "u"
+    kind = np.dtype(f"{letter}{column.type.byte_width}")
+    return np.frombuffer(column.buffers()[1] or b"", kind, len(column), column.offset * kind.itemsize)
 
 
 def to_floats(column: pa.Array | pa.ChunkedArray) -> Floats:
@@ -23,18 +34,18 @@ def to_floats(column: pa.Array | pa.ChunkedArray) -> Floats:
     if pa.types.is_decimal(column.type):
         # Arrow's direct cast can be an ulp off the number that the digits spell.
         column = column.cast(pa.string())
-    if column.type != pa.float64():
-        column = column.cast(pa.float64(), safe=False)
+    if not (pa.types.is_floating(column.type) or pa.types.is_integer(column.type)):
+        column = column.cast(pa.float64())
     if not len(column):
         return np.empty(0)
-    valid, data = column.buffers()
-    values = np.frombuffer(data, np.float64, len(column), 8 * column.offset)
+    values = to_numpy(column)
     if column.null_count:
-        end = column.offset + len(column)
-        bits = np.unpackbits(
-            np.frombuffer(valid, np.uint8)[column.offset // 8 : end // 8 + 1], bitorder="little"
-        )
-        values = np.where(bits[column.offset % 8 :][: len(column)].view(bool), values, np.nan)
+        first, skipped = divmod(column.offset, 8)
+        valid = np.frombuffer(column.buffers()[0], np.uint8, (skipped + len(column) + 7) // 8, first)
+        blanks = _BLANKS.take(valid, axis=0).ravel()[skipped : skipped + len(column)]
+        with np.errstate(invalid="ignore"):  # anything may lie under a null
+            values = np.add(blanks, values, out=blanks)
+    values = values.astype(np.float64, copy=False)
     values.flags.writeable = False
     return values
 

@@ -80,8 +80,7 @@ class Analysis(ABC):
 
     @cached_property
     def ranked(self) -> Findings:
-        self.found = self.found.take(self.found.ranking())
-        return self.found
+        return self.found.take(self.found.ranking())
 
     @cached_property
     def scores(self) -> Floats:

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Ints, to_arrow, viewless
+from farout.core.arrays import Ints, to_arrow, to_numpy, viewless
 from farout.core.errors import FaroutError
 from farout.core.threads import CORES, threaded
 from farout.stats.scatter import stable_order
@@ -140,9 +140,7 @@ def _encode_column(chunks: pa.ChunkedArray) -> tuple[Ints, pa.Array]:
 
 
 def _ints(array: pa.Array) -> Ints:
-    kind = np.dtype(f"i{array.type.byte_width}")
-    values = np.frombuffer(array.buffers()[1], kind, len(array), array.offset * kind.itemsize)
-    return values.astype(np.int64, copy=False)
+    return to_numpy(array).astype(np.int64, copy=False)
 
 
 def _order(keys: pa.Table) -> Ints:

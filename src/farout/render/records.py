@@ -6,13 +6,14 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Floats, to_arrow
+from farout.core.threads import threaded
 from farout.core.wording import choose
 from farout.engine.analysis import Analysis
 from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import Findings
 from farout.stats.shape import SHAPES
 
-CHUNK = 1 << 17  # findings worded at a time
+CHUNK = 1 << 16  # findings worded at a time
 
 
 def findings_table(analysis: Analysis, found: Findings, borderline: bool = False) -> pa.Table:
@@ -37,10 +38,13 @@ def findings_table(analysis: Analysis, found: Findings, borderline: bool = False
 
 def findings_chunks(analysis: Analysis) -> Iterator[tuple[Findings, pa.Table]]:
     """Every finding, strangest first, a part at a time."""
-    ranked = analysis.ranked
-    for start in range(0, max(len(ranked), 1), CHUNK):
-        found = ranked.take(slice(start, start + CHUNK))
-        yield found, findings_table(analysis, found)
+    order = analysis.found.ranking()
+
+    def worded(start: int) -> tuple[Findings, pa.Table]:
+        found = analysis.found.take(order[start : start + CHUNK])
+        return found, findings_table(analysis, found)
+
+    return threaded(worded, range(0, max(len(order), 1), CHUNK))
 
 
 def borderline_table(analysis: Analysis) -> pa.Table:

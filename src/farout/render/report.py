@@ -183,6 +183,7 @@ def expected_text(expected: float) -> str:
     )
 
 
+@np.errstate(all="ignore")
 def _boxes(analysis: ColumnAnalysis, fits: Iterable[int]) -> list[str]:
     """Each fit on its own scale: * is flagged, and o is beyond the whiskers but passed."""
     figures = analysis.profile

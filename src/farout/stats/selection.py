@@ -13,20 +13,20 @@ import numpy as np
 from farout.core.arrays import Floats, Ints
 from farout.stats.passes import sieve
 
-REACH = 3.8  # a bracket's half-width in standard errors: it misses once in 7,000
+REACH = 3.5  # a bracket's half-width in standard errors: it misses once in 2,000
 MOST_SPANS = 5
 
 
 @dataclass(frozen=True)
 class Tally:
-    """For each bracket end, the values below it and up to it; and the pieces found inside."""
+    """For each bracket end, the values below it and up to it; and each one's pieces."""
 
     below: Ints
     upto: Ints
-    inside: list[Floats]
+    inside: list[list[Floats]]
 
     def __add__(self, other: "Tally") -> "Tally":
-        inside = compact(self.inside + other.inside)
+        inside = [compact(a + b) for a, b in zip(self.inside, other.inside, strict=True)]
         return Tally(self.below + other.below, self.upto + other.upto, inside)
 
 
@@ -48,8 +48,9 @@ class Plan:
         span = np.searchsorted(self.spans[:, 1], self.ends)
         skipped = (skipped - np.searchsorted(kept, self.spans[:, 0]))[span]
         below, upto = np.searchsorted(kept, self.ends), np.searchsorted(kept, self.ends, "right")
-        inside = np.concatenate([kept[a:b] for a, b in zip(upto[:, 0], below[:, 1], strict=True)])
-        return Tally(below + skipped, upto + skipped, [thinned(inside, self.rate)])
+        pieces = (kept[a:b] for a, b in zip(upto[:, 0], below[:, 1], strict=True))
+        inside = [[thinned(piece.copy(), self.rate)] for piece in pieces]
+        return Tally(below + skipped, upto + skipped, inside)
 
 
 def compact(pieces: list[Floats]) -> list[Floats]:
@@ -71,7 +72,7 @@ class Selection:
         # Landmarks: the first and last rank of each value that has been a bracket's end.
         self._ranks = np.array([-1, count])
         self._values = np.array([-np.inf, np.inf])
-        self._runs = [(0, self.sample)] if complete else []
+        self._runs = [(0, self.sample.copy())] if complete else []
 
     def known(self, ranks: Ints) -> Floats:
         """The value at each rank, or NaN where it will take another pass."""
@@ -80,7 +81,8 @@ class Selection:
         values = np.where(tied, self._values[after], np.nan)
         for first, run in self._runs:
             within = (ranks >= first) & (ranks < first + len(run))
-            values[within] = run[ranks[within] - first]
+            if within.any():
+                values[within] = _ranked(run, ranks[within] - first)
         return values
 
     def plan(self, ranks: Ints, budget: int) -> Plan:
@@ -119,10 +121,17 @@ class Selection:
         values = np.concatenate([self._values, plan.ends[finite], plan.ends[finite]])
         self._ranks, where = np.unique(ranks, return_index=True)
         self._values = values[where]
-        inside = np.concatenate(tally.inside)
-        inside.sort()
+        runs = [np.concatenate(pieces) for pieces in tally.inside]
         if plan.rate < 1:
-            self.sample = np.sort(np.concatenate([self.sample, inside]))
-            return
-        runs = np.split(inside, np.searchsorted(inside, plan.ends[:-1, 1]))
-        self._runs += zip(tally.upto[:, 0].tolist(), runs, strict=True)
+            self.sample = np.sort(np.concatenate([self.sample, *runs]))
+        else:
+            self._runs += zip(tally.upto[:, 0].tolist(), runs, strict=True)
+
+
+def _ranked(values: Floats, ranks: Ints) -> Floats:
+    """Sorts in place only the stretch that holds the ranks."""
+    first, last = ranks.min(), ranks.max()
+    values.partition(first)
+    values[first:].partition(last - first)
+    values[first:last].sort()
+    return values[ranks]

@@ -72,6 +72,8 @@ class Table(ABC):
     """The first of each column's stray cells. Complete only after a pass over that column."""
     index: Sequence[str] = ()
     """The columns that came from a frame's index."""
+    remote: bool = False
+    """Whether the batches are on a cluster's workers."""
     typed: bool = True
     """Whether a changed cell must fit its column's type, as it need not in a CSV."""
     from_array: bool = False
