@@ -89,7 +89,7 @@ def _microseconds(cells: list[str], order: str) -> list[int]:
 def _moment(cell: str, order: str) -> datetime:
     """Written here because dateutil swaps day and month silently when the given order fails."""
     cell = re.sub(_WEEKDAY, "", " ".join(cell.lower().split()))
-    clock = _CLOCK.search(cell)
+    clock = _CLOCK.search(cell, max(len(cell) - 60, 0))
     if not clock:
         return _day(cell, order)
     hours, minutes, seconds, half, sign, zone_hours, zone_minutes = clock.groups("0")

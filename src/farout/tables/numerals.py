@@ -45,13 +45,13 @@ def _either() -> re.Pattern[str]:
 
 def is_number(cell: str) -> bool:
     """Whether a trimmed cell is a number under either decimal mark."""
-    if re.fullmatch(rf"{_SIGN}?(?:[0-9]+[.,]?[0-9]*|{_INFINITY})", cell):
+    if re.fullmatch(rf"{_SIGN}?(?:[0-9]+(?:[.,][0-9]*)?|{_INFINITY})", cell):
         return True
     if not cell.isascii() and re.match(_FULL_WIDTH, cell):
         cell = unicodedata.normalize("NFKC", cell)
     # The full pattern takes longer to compile than a small file does to read.
     hopeless = re.search(r"^[^0-9]*$|[A-Za-z]{4}|[0-9][-/:][0-9]|^[A-Za-z][0-9]", cell)
-    return not hopeless and bool(_either().match(cell))
+    return not hopeless and len(cell) < 500 and bool(_either().match(cell))
 
 
 def is_word(cell: str) -> bool:

@@ -232,6 +232,11 @@ def test_added_columns_leave_titles_alone_and_keep_the_table_square(saved, tmp_p
     assert (tmp_path / "out.csv").read_text() == expected
 
 
+def test_a_very_long_cell_is_only_a_stray(saved):
+    table = saved("k,x" + " " * 300_000 + "y\na,1\nb,2\nc," + "1" * 300_000 + "x\n")
+    assert [stray.position for stray in table.strays] == [2]
+
+
 def test_limits_bring_a_refusal(saved, monkeypatch):
     with pytest.raises(FaroutError, match="100,000 columns"):
         saved("a," * 100_001 + "\n" + "1," * 100_001)

@@ -72,6 +72,7 @@ def test_a_units_row_is_left_out_and_named(grid, units):
         "Yhteensä,x,18.25,150",
         "Average,,3.65,30\nSD,,2.1,15.8",
         "Source: our own survey",
+        "Note: provisional, may change, see above",
         "These figures are provisional and may change,,,",
         "\nChecked by Ann\nRows:,5",
         "Total,,18.25,150" + "\n,,," * 100,
@@ -139,8 +140,9 @@ def test_a_first_row_of_data_is_no_header(grid, first):
     assert table.whole.num_rows == 3 and "--header-row" in table.notes[0]
 
 
-def test_details_as_wide_as_the_table_are_left_out(grid):
-    table = grid("Instrument,X200\nRun,12\n\nname,x\na,1\nb,5\nc,3\n")
+@pytest.mark.parametrize("above", ["Instrument,X200\nRun,12\n\n", "Exported by,admin\n"])
+def test_details_as_wide_as_the_table_are_left_out(grid, above):
+    table = grid(above + "name,x\na,1\nb,5\nc,3\n")
     assert table.whole.to_pydict() == {"name": ["a", "b", "c"], "x": [1, 5, 3]}
 
 

@@ -8,11 +8,12 @@ import sys
 import tempfile
 from collections.abc import Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from itertools import takewhile
 from pathlib import Path
 from typing import Any
 
-from farout.core.errors import FaroutError, unknown
+from farout.core.errors import FaroutError
 from farout.tables.files.assembly import assemble
 from farout.tables.files.source import Source, unpacked
 from farout.tables.files.survey import Survey
@@ -148,8 +149,7 @@ def _expand(path: Path) -> tuple[Path, list[Path]]:
         return root, found
     if matches:
         raise FaroutError(f'there is no CSV, Excel, Parquet or JSON Lines file in "{path}"')
-    beside = [str(file) for file in path.parent.glob("*") if extension(file) in _TABLES]
-    error = unknown("file", str(path), beside)
-    raise (
-        error if "did you mean" in str(error) else FaroutError(f'no file "{path}"; check the path')
-    )
+    beside = [file.name for file in path.parent.glob("*") if extension(file) in _TABLES]
+    near = get_close_matches(path.name, beside, n=1, cutoff=0.75)
+    advice = f'did you mean "{path.with_name(near[0])}"?' if near else "check the path"
+    raise FaroutError(f'no file "{path}"; {advice}')

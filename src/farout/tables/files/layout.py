@@ -37,6 +37,7 @@ _REMARK = (
     r"(?i)#\s|//|```|\*+\s*\w|©|\(?\d+ rows?\b|end of |page \d"
     r"|(?:sources?|notes?|generated|exported|printed|created|copyright|quelle)\b.*\w"
 )
+_DETAIL = r"(?i):$|^# |^```|\breport\b|^(?:exported|generated|printed) "
 _HEADING = (
     r"(?i)(?:id|name|label|sample|subject|student|patient|country|region|state|city|site|station"
     r"|product|item|group|category|date|time|day|month|year)s?"
@@ -64,7 +65,10 @@ class Layout:
     def names(self, width: int, indent: int = 0) -> tuple[list[str], frozenset[str]]:
         """A distinct name for each column, and those among them that the file does not give."""
         given = [] if self.header is None else self.rows[self.header]
-        cells = [unicodedata.normalize("NFC", re.sub(r"\s*[\r\n]\s*", " ", cell)) for cell in given]
+        cells = [
+            unicodedata.normalize("NFC", " ".join(map(str.strip, cell.splitlines())))
+            for cell in given
+        ]
         cells = [*[""] * indent, *cells, *[""] * width][:width]
         names = distinct(cells)
         return names, frozenset(name for name, cell in zip(names, cells, strict=True) if not cell)
@@ -106,7 +110,7 @@ def _filled(row: Row) -> int:
 
 
 def _label(row: Row) -> str:
-    return next(filter(None, row), "")
+    return next(filter(None, row), "")[:200]  # which bounds the time that patterns take
 
 
 def _cells(row: Row, places: frozenset[int]) -> list[str]:
@@ -190,7 +194,7 @@ def _past_details(rows: Sequence[Row], usual: int, numeric: frozenset[int]) -> i
 
 
 def _is_remark(row: Row) -> bool:
-    return _filled(row) <= 2 and bool(re.search(r":$|^# |^```", _label(row)))
+    return _filled(row) <= 2 and bool(re.search(_DETAIL, _label(row)))
 
 
 def _is_scale(row: Row, below: Sequence[Row], numeric: frozenset[int]) -> bool:
@@ -224,7 +228,7 @@ def _steps(cells: Sequence[str]) -> set[int]:
 
 def _is_units(row: Row, numeric: frozenset[int]) -> bool:
     def is_unit(cell: str) -> bool:
-        return bool(re.fullmatch(_UNITS, cell, re.IGNORECASE))
+        return len(cell) < 200 and bool(re.fullmatch(_UNITS, cell, re.IGNORECASE))
 
     cells = _cells(row, numeric)
     if not cells or any(map(is_number, cells)):
@@ -266,7 +270,7 @@ def _may_follow(row: Row, numeric: frozenset[int], usual: int) -> bool:
 def _is_summary(row: Row, records: Sequence[Row], numeric: frozenset[int]) -> bool:
     """Whether a row calls itself a total or an average, in words that are no category here."""
     label = _label(row)
-    place, exact = row.index(label), re.fullmatch(_SUMMARY, label)
+    place, exact = row.index(next(filter(None, row))), re.fullmatch(_SUMMARY, label)
     if not exact and not re.search(MENTIONS_TOTAL, label):
         return False
     others = [record for record in records if record != row]
@@ -277,11 +281,11 @@ def _is_summary(row: Row, records: Sequence[Row], numeric: frozenset[int]) -> bo
 
 
 def _is_note(row: Row, records: Sequence[Row], numeric: frozenset[int]) -> bool:
-    if _has_number(row, numeric) or _filled(row) > 2 or not row[0]:
+    if _has_number(row, numeric) or not row[0]:
         return False
     names = _column(records, 0)
     longest = max(map(len, names), default=len(row[0]))
-    if len(row[0].split()) >= 3 and len(row[0]) > 2 * max(longest, 8):
+    if _filled(row) <= 2 and len(row[0].split()) >= 3 and len(row[0]) > 2 * max(longest, 8):
         return True
     return bool(re.match(_REMARK, row[0])) and not any(re.match(_REMARK, name) for name in names)
 
