@@ -18,7 +18,7 @@ from farout.render.report import expected_text
 from farout.render.text import clipped
 
 MOST = 12
-BYTES = 1_000_000  # of pictures, after which no more are drawn
+BYTES = 800_000  # of pictures, after which no more are drawn
 _HISTOGRAM = 200  # values, from which a histogram says more than a box
 _FIVE = {"min": "least", "q1": "Q1", "median": "median", "q3": "Q3", "max": "greatest"}
 
@@ -35,10 +35,10 @@ class Figures:
 
 @dataclass(frozen=True)
 class Card:
-    """A plot of some `entries`. It is where the findings in `column`, if any, are shown."""
+    """A picture of some `entries`. It is where the findings in `column`, if any, are shown."""
 
     title: str
-    plot: Plot
+    plots: Sequence[Plot]
     figures: Sequence[Figures] = ()
     entries: Sequence[int] = ()
     column: str = ""
@@ -50,12 +50,14 @@ class Gallery:
     note: str
 
 
+@np.errstate(all="ignore")
 def cards(scene: Scene, most: int = MOST) -> Gallery:
     """The fit of a row method, then the columns with the strangest findings first."""
     drawn = _drawn((scene, card) for card in islice(_cards(scene, most), most))
     return Gallery(drawn, left_out(scene, sorted({e for card, _ in drawn for e in card.entries})))
 
 
+@np.errstate(all="ignore")
 def method_cards(panel: Panel, positions: Ints) -> Gallery:
     """The first picture that suits each method."""
     scenes = {name: Scene(analysis, positions) for name, analysis in panel.analyses.items()}
@@ -70,20 +72,16 @@ def method_cards(panel: Panel, positions: Ints) -> Gallery:
 def _drawn(wanted: Iterable[tuple[Scene, Card]]) -> list[tuple[Card, Drawing]]:
     drawn: list[tuple[Card, Drawing]] = []
     for scene, card in wanted:
-        drawn.append((card, Drawing.of(scene, card.plot, len(drawn), card.title)))
+        drawn.append((card, Drawing.of(scene, card.plots, len(drawn), card.title)))
         if sum(len(drawing.svg) for _, drawing in drawn) > BYTES:
             break
     return drawn
 
 
-def _first(scene: Scene) -> Plot:
-    if (kind := suitable(scene)) == "box":
-        top = scene.chosen_columns(1)[0]
-        entries = next(own for own in box.sets(scene) if own[-1] // len(scene.groups) >= top)
-        plot = box.plot(scene, entries)
-    else:
-        (plot, *_), entries = KINDS[kind](scene, 1)
-    return replace(plot, note=f"{plot.note} {left_out(scene, entries)}")
+def _first(scene: Scene) -> list[Plot]:
+    kind = suitable(scene)
+    plots, entries = KINDS[kind](scene, 3 if kind == "box" else 1)
+    return [replace(plot, note=f"{plot.note} {left_out(scene, entries)}") for plot in plots]
 
 
 def _cards(scene: Scene, most: int) -> Iterator[Card]:
@@ -92,7 +90,7 @@ def _cards(scene: Scene, most: int) -> Iterator[Card]:
     if scene.analysis.roles.window:
         for entry in sorted(scene.chosen_entries(most), key=lambda e: -scene.interest.flat[e]):
             name = scene.column(entry)
-            yield Card(name, series.plot(scene, entry), [_figures(scene, entry)], [entry], name)
+            yield Card(name, [series.plot(scene, entry)], [_figures(scene, entry)], [entry], name)
         return
     columns = scene.chosen_columns(most if scene.by_cell and not scene.groups.by else min(most, 6))
     for column in sorted(columns, key=lambda column: -scene.interest[column].max()):
@@ -101,7 +99,7 @@ def _cards(scene: Scene, most: int) -> Iterator[Card]:
         plot = histogram.plot(scene, column) if many else box.plot(scene, entries)
         figures = [_figures(scene, entry) for entry in entries]
         title = box.title(scene, entries)
-        yield Card(title, plot, figures, entries, name if scene.by_cell else "")
+        yield Card(title, [plot], figures, entries, name if scene.by_cell else "")
 
 
 def _fit_cards(scene: Scene, kind: str, most: int) -> Iterator[Card]:
@@ -110,9 +108,9 @@ def _fit_cards(scene: Scene, kind: str, most: int) -> Iterator[Card]:
     for plot, group in zip(plots, groups, strict=True):
         own = [entry for entry in entries if entry % len(scene.groups) == group]
         figures = Figures(_counts(scene, group), _fit(scene, group))
-        yield Card(scene.analysis.title(group), plot, [figures], own)
+        yield Card(scene.analysis.title(group), [plot], [figures], own)
     if kind == "regression" and not scene.groups.by:
-        yield from (Card(plot.about, plot) for plot in KINDS["diagnostics"](scene)[0])
+        yield from (Card(plot.about, [plot]) for plot in KINDS["diagnostics"](scene)[0])
 
 
 def _counts(scene: Scene, fit: int) -> dict[str, str]:

@@ -21,7 +21,7 @@ from farout.tables.table import Table
 MOST_LISTED = 200
 MOST_COLUMNS = 1_000
 _CELLS = 20_000  # of whole rows
-_LETTERS = 300_000  # of their text
+_LETTERS = 200_000  # of their text
 
 
 @dataclass(frozen=True)

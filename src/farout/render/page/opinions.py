@@ -23,11 +23,7 @@ _OTHERS = ("auto", "zscore", "iqr", "mad")
 def second_opinions(analysis: Analysis, positions: Ints) -> dict[str, Any] | None:
     """The verdicts of the everyday column methods, if they come cheaply."""
     columns = Scene(analysis).columns
-    if (
-        getattr(analysis, "saved", False)
-        or not len(positions)
-        or analysis.rows * len(columns) > CELLS
-    ):
+    if analysis.saved or not len(positions) or analysis.rows * len(columns) > CELLS:
         return None
     options = replace(analysis.roles.given, columns=columns, target=None, id=analysis.roles.id)
     methods = [resolve(name) for name in _OTHERS if name != analysis.method.name]

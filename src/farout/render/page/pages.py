@@ -38,10 +38,10 @@ def page(analysis: Analysis) -> str:
         "find.html",
         **content,
         gallery=cards(Scene(analysis, positions)),
-        working=[] if getattr(analysis, "saved", False) else working(analysis),
+        working=[] if analysis.saved else working(analysis),
         opinions=second_opinions(analysis, positions),
         whole=whole_rows(analysis, positions),
-        command=command([analysis], "check" if getattr(analysis, "saved", False) else "find"),
+        command=command([analysis], "check" if analysis.saved else "find"),
     )
 
 
@@ -106,7 +106,11 @@ def _unchecked(analysis: Analysis) -> list[str]:
 def _verdicts(panel: Panel, most: int) -> dict[str, Any]:
     counts = (f"{name} {len(rows):,}" for name, rows in panel.flagged.items())
     analyses = panel.analyses.values()
-    notes = [f"{name}: {note}" for name, one in panel.analyses.items() for note in _unchecked(one)]
+    unchecked: dict[str, list[str]] = {}
+    for name, analysis in panel.analyses.items():
+        for note in _unchecked(analysis):
+            unchecked.setdefault(note, []).append(name)
+    notes = [f"{listed(names)}: {note}" for note, names in unchecked.items()]
     notes += [note for one in analyses for note in closing_notes(one)] + comparison.failures(panel)
     return {
         "title": discreet(comparison.headline(panel), panel.table),

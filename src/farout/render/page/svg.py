@@ -3,6 +3,7 @@
 import base64
 import io
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 from xml.etree import ElementTree
@@ -23,16 +24,19 @@ class Drawing:
     about: str
 
     @classmethod
-    def of(cls, scene: Scene, plot: Plot, number: int, caption: str) -> Self:
+    def of(cls, scene: Scene, plots: Sequence[Plot], number: int, caption: str) -> Self:
         """`number` keeps its ids apart from other drawings'. It does not repeat its `caption`."""
-        file, figure = io.BytesIO(), compose(scene, [plot])
+        file, figure = io.BytesIO(), compose(scene, plots)
         ax = figure.axes[0]
         if ax.get_title("left") == caption:
             ax.set_title("", loc="left")
         if ax.get_xlabel() == caption:
             ax.set_xlabel("")
         write_picture(figure, file, "svg")
-        root, about = ElementTree.fromstring(file.getvalue()), clipped(plot.about, 200)
+        root, about = (
+            ElementTree.fromstring(file.getvalue()),
+            clipped("; ".join(plot.about for plot in plots), 300),
+        )
         for element in root.iter():
             _adapt(element, f"p{number}-")
         root.attrib = {"viewBox": root.attrib["viewBox"], "xmlns": "http://www.w3.org/2000/svg"}

@@ -30,18 +30,18 @@ _WHISKER: dict[str, Any] = {"color": BLUE, "lw": 1.1, "marker": "|", "ms": 7, "m
 _HALF = 0.17  # of a box's thickness, where boxes are 1 apart
 
 
-def plots(scene: Scene) -> tuple[list[Plot], list[int]]:
-    chosen = sets(scene)
+def plots(scene: Scene, most: int = MOST_COLUMNS) -> tuple[list[Plot], list[int]]:
+    chosen = _sets(scene, most)
     return [plot(scene, entries) for entries in chosen], [e for own in chosen for e in own]
 
 
-def sets(scene: Scene) -> list[list[int]]:
+def _sets(scene: Scene, most: int) -> list[list[int]]:
     """The entries to draw on each axis."""
     if not scene.groups.by:
-        return _alike(scene, scene.chosen_columns(MOST_COLUMNS))
-    columns = scene.chosen_columns(4 if len(scene.groups) > 4 else 6)
-    most = MOST_GROUPS * (2 if len(columns) == 1 else 1)
-    return [scene.chosen_entries(most, column) for column in columns]
+        return _alike(scene, scene.chosen_columns(most))
+    columns = scene.chosen_columns(max(most // (3 if len(scene.groups) > 4 else 2), 1))
+    groups = MOST_GROUPS * (2 if len(columns) == 1 else 1)
+    return [scene.chosen_entries(groups, column) for column in columns]
 
 
 def plot(scene: Scene, entries: list[int]) -> Plot:
@@ -79,16 +79,17 @@ def _paint(entries: list[int], sheet: Sheet) -> None:
     named = max(MOST_NAMED // max(sum(bool(len(part[2])) for part in parts), 1), 1)
     for y, (entry, (rest, _, flagged)) in enumerate(zip(entries, parts, strict=True)):
         _box(sheet, entry, y, ends[y], rest)
-        for limit in sheet.visible("x", scene.limits(entry)):
-            sheet.line([limit, limit], [y - _HALF, y + _HALF], LIMIT)
-            if len(entries) < 3:
-                sheet.labels.add(number(limit, apart=np.ptp(ends[y])), limit, y + _HALF, MUTED)
+
         # A value that is flagged for its window or its row may lie inside the box: set it beneath.
         level = y if scene.fenced else y + 1.6 * _HALF
         sheet.marks(flagged.position, flagged.value, level, FLAGGED, named=named)
     for y, (_, near, flagged) in enumerate(parts):
         few = 6 if len(entries) < 4 and not len(flagged) else 0
         sheet.marks(near.position, near.value, y, BORDERLINE, named=few)
+        for limit in sheet.visible("x", scene.limits(entries[y])):
+            sheet.line([limit, limit], [y - _HALF, y + _HALF], LIMIT)
+            if len(entries) < 3:
+                sheet.labels.add(number(limit, apart=np.ptp(ends[y])), limit, y + _HALF, MUTED)
 
 
 def title(scene: Scene, entries: list[int]) -> str:

@@ -24,6 +24,7 @@ COLUMN = 4.9  # inches: a page's column, at which the lettering is still legible
 DPI = 160
 _FILES: Any = {"svg.fonttype": "none", "svg.hashsalt": "farout", "pdf.fonttype": 42}
 _UNDATED: Any = {"svg": {"Date": None}, "pdf": {"CreationDate": None}}
+_KEY_ORDER = {"flagged": -3, "borderline": -2, "passed": -1, "axis squeezed": 1}
 _NO_FONT = "No installed font has some of these letters; a picture saved as .svg keeps them."
 
 
@@ -95,7 +96,6 @@ def embed(scene: Scene, plots: Sequence[Plot], given: Any, notes: Sequence[str])
     return host.figure.figure
 
 
-@np.errstate(all="ignore")
 def _paint(scene: Scene, plots: Sequence[Plot], axes: Sequence[Axes]) -> None:
     for plot, ax in zip(plots, axes, strict=False):
         plot.paint(Sheet(scene, ax))
@@ -119,7 +119,7 @@ def _key(host: Any, axes: Sequence[Axes], note: str, inches: float, **place: Any
             handles.setdefault(label, handle)
     if not handles and not note:
         return
-    labels = sorted(handles, key=lambda label: (label != "flagged", label != "borderline"))
+    labels = sorted(handles, key=lambda label: _KEY_ORDER.get(label, 0))
     lines = int(sum(0.45 + 0.066 * len(label) for label in labels) / (inches - 0.4)) + 1
     spacing = {"handletextpad": 0.4, "columnspacing": 1.3, "handlelength": 1.5, "alignment": "left"}
     key = host.legend(
@@ -143,7 +143,9 @@ def write_picture(figure: Figure, path: Any, format: str) -> None:
     texts = [] if format == "svg" else figure.findobj(Text)
     notice = None
     if not all(map(font_for, {letter for text in texts for letter in text.get_text()})):
-        notice = figure.text(0, 0, _NO_FONT, va="bottom", **lettering("", 6.5, MUTED))
+        notice = figure.text(
+            0.99, 0, _NO_FONT, ha="right", va="bottom", **lettering("", 6.5, MUTED)
+        )
     try:
         with matplotlib.rc_context(_FILES | {"savefig.bbox": None, "svg.image_inline": True}):
             figure.savefig(path, format=format, dpi=DPI, metadata=_UNDATED.get(format))

@@ -36,7 +36,7 @@ class Judged:
         assert model is not None
         position, rows, verdict = analysis.judged(fit)
         note = scene.sample_note(len(position), int(analysis.checked[fit]))
-        found, quantities = analysis.ranked, verdict.quantities
+        found, quantities = scene.ranked, verdict.quantities
         found = found.take((found.fit == fit) & np.isfinite(found.score))
         if len(more := found.take(~np.isin(found.position, position))):
             position = np.append(position, more.position)

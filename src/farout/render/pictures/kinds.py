@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+import numpy as np
 from matplotlib.figure import Figure
 
 from farout.core.errors import FaroutError, unknown
@@ -46,6 +47,7 @@ def suitable(scene: Scene) -> str:
     return "scatter" if len(scene.columns) > 1 else "box"
 
 
+@np.errstate(all="ignore")
 def draw(analysis: Analysis, kind: str | None = None, ax: Any = None) -> Figure:
     """A picture of the data with its outliers marked, as a new figure or on `ax`."""
     scene = Scene(analysis)

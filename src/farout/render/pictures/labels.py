@@ -88,7 +88,7 @@ class _Space:
 
         def crossed(obstacles: Floats, margin: float) -> Bools:
             hits = _within(paths.reshape(-1, 2), obstacles, margin).any(axis=0)
-            return hits.reshape(len(paths), -1).any(axis=1)
+            return np.asarray(hits.reshape(len(paths), -1).any(axis=1))
 
         free = ((boxes[:, 0] >= room[0] - 0.01) & (boxes[:, 1] <= room[1] + 0.01)).all(axis=1)
         free &= ~_within(self.marks, boxes, _RADIUS).any(axis=1)
@@ -98,8 +98,9 @@ class _Space:
             return None, anchor
         # A label beside another mark, or a leader through one, would seem to belong to it.
         others = self.marks[np.hypot(*(self.marks - anchor).T) > 2 * _RADIUS]
-        cost = np.arange(len(boxes)) + 6 * _within(others, boxes, 2 * _RADIUS).any(axis=1)
-        cost += 50 * crossed(np.stack([others, others], axis=1), _RADIUS)
+        cost = np.arange(len(boxes))
+        cost += np.where(cost < len(_SIDES), 100, 15) * _within(others, boxes, 9).any(axis=1)
+        cost += 150 * crossed(np.stack([others, others], axis=1), _RADIUS)
         cost += 9 * np.minimum(_within(self.ink, boxes, 1).sum(axis=1), 3)
         best = int(np.where(free, cost, np.inf).argmin())
         self.taken = np.append(self.taken, boxes[[best]], axis=0)

@@ -29,7 +29,7 @@ def plots(scene: Scene, most: int = MOST_GROUPS) -> tuple[list[Plot], list[int]]
 
 def _pair(scene: Scene) -> list[int]:
     """The column most to blame, and the one beside which the flagged rows stand out most."""
-    found = scene.analysis.ranked.take(slice(50))
+    found = scene.ranked.take(slice(50))
     if scene.by_cell or len(scene.columns) == 2 or not len(found):
         return scene.chosen_columns(2)
     first, (positions, batch) = scene.chosen_columns(1)[0], scene.drawn
@@ -51,7 +51,7 @@ def _pair(scene: Scene) -> list[int]:
 def _paint(entries: list[int], sheet: Sheet) -> None:
     scene, names = sheet.scene, [sheet.scene.column(entry) for entry in entries]
     (positions, batch), group = scene.drawn, entries[0] % len(scene.groups)
-    found = scene.analysis.ranked
+    found = scene.ranked
     flagged = _once(found.position[found.fit % len(scene.groups) == group])
     near = np.empty(0, np.int64)
     if scene.analysis.borderline is not None:

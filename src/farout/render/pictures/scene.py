@@ -12,7 +12,7 @@ from farout.core.arrays import Floats, Ints
 from farout.core.wording import counted
 from farout.engine.analysis import Analysis
 from farout.engine.columns import ColumnAnalysis
-from farout.engine.findings import joined
+from farout.engine.findings import Findings, joined
 from farout.engine.rows import RowAnalysis
 from farout.engine.survey import Arrays, Survey, needed
 from farout.methods.column import Fences
@@ -66,6 +66,10 @@ class Scene:
         return np.concatenate(positions), Batch(pa.concat_tables(parts))
 
     @cached_property
+    def ranked(self) -> Findings:
+        return self.analysis.found.take(self.analysis.found.ranking())
+
+    @cached_property
     def _codes(self) -> Ints | None:
         return self.groups.codes(self.drawn[1])
 
@@ -92,7 +96,7 @@ class Scene:
 
     def flagged(self, entry: int) -> Cells:
         """Strangest first. Under a row method, the entry's value in each flagged row."""
-        found = self.analysis.ranked
+        found = self.ranked
         if self.by_cell:
             return Cells(found.position, found.value).take(found.fit == entry)
         values = found.value[:, self.analysis.roles.columns.index(self.column(entry))]
@@ -151,10 +155,9 @@ class Scene:
 
     @cached_property
     def _streamed_whiskers(self) -> Floats:
-        ends = self._survey.ask(
-            lambda all_: dict(zip("ab", whiskers(all_, *self.inner), strict=True))
-        )
-        return np.array([*ends.values()])
+        # A survey of such a table puts its question to all the entries at once.
+        low, high = self.inner
+        return self._survey.ask(lambda entries: {"ends": whiskers(entries, low, high).T})["ends"].T
 
     @cached_property
     def interest(self) -> Floats:
