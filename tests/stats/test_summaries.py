@@ -102,19 +102,19 @@ def test_conventions_equal_numpy_and_the_medians_of_the_halves(seed, n):
         assert_allclose(summary.quartiles(name)[::2, 0], expected, atol=1e-12)
 
 
-@given(seeds, shapes, st.integers(1, 300))
+@given(seeds, shapes, st.sampled_from([1, 2, 7, 50, 400, 700]))
 def test_sliding_windows_equal_windows_written_out(seed, shape, width):
     random = np.random.default_rng(seed)
-    values = SHAPES[shape](random, 500)
+    values = SHAPES[shape](random, 900)
     values[np.isinf(values)] = np.nan
-    values[random.integers(500)] = 1e15  # a wild value must leave no trace once it has gone by
-    place, cut = np.arange(500), random.integers(500)
+    values[random.integers(900)] = 1e15  # a wild value must leave no trace once it has gone by
+    place, cut = np.arange(900), random.integers(900)
     starts = np.maximum(place - width, np.where(place < cut, 0, cut))
-    ends = np.minimum(place + random.choice([0, width]), np.where(place < cut, cut, 500))
+    ends = np.minimum(place + random.choice([0, width]), np.where(place < cut, cut, 900))
     quick, slow = WindowSummary(values, starts, ends), window_matrix(values, starts, ends)
     assert_array_equal(quick.count, slow.count)
     assert_array_equal(quick.quartiles(), slow.quartiles())
-    for a, b in ((quick, slow), (quick.distances(slow.median), slow.distances(slow.median))):
+    for a, b in ((quick, slow), (quick.distances(quick.median), slow.distances(slow.median))):
         assert_array_equal(a.median, b.median)
         assert_allclose(a.sd(), b.sd(), rtol=1e-9)
         assert_allclose(a.mean, b.mean, rtol=1e-9, atol=1e-9)

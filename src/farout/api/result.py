@@ -6,7 +6,6 @@ from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Bools, Floats
@@ -70,12 +69,10 @@ class Result:
 
         return fit_records(self.analysis)
 
-    @cached_property
+    @property
     def mask(self) -> Bools:
         """Whether each row is flagged."""
-        mask = np.zeros(self.analysis.rows, bool)
-        mask[self.analysis.found.position] = True
-        return mask
+        return self.analysis.mask
 
     @property
     def scores(self) -> Floats:
@@ -85,7 +82,7 @@ class Result:
     @property
     def unchecked(self) -> Bools:
         """Whether each row was neither flagged nor passed."""
-        return np.isnan(self.scores)
+        return self.analysis.unchecked_rows
 
     @cached_property
     def limits(self) -> "Limits":

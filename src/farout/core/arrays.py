@@ -24,7 +24,9 @@ def to_numpy(column: pa.Array) -> np.ndarray:
     signed = pa.types.is_signed_integer(column.type)
     letter = "f" if pa.types.is_floating(column.type) else "i" if signed else "u"
     kind = np.dtype(f"{letter}{column.type.byte_width}")
-    return np.frombuffer(column.buffers()[1] or b"", kind, len(column), column.offset * kind.itemsize)
+    return np.frombuffer(
+        column.buffers()[1] or b"", kind, len(column), column.offset * kind.itemsize
+    )
 
 
 def to_floats(column: pa.Array | pa.ChunkedArray) -> Floats:
@@ -41,7 +43,9 @@ def to_floats(column: pa.Array | pa.ChunkedArray) -> Floats:
     values = to_numpy(column)
     if column.null_count:
         first, skipped = divmod(column.offset, 8)
-        valid = np.frombuffer(column.buffers()[0], np.uint8, (skipped + len(column) + 7) // 8, first)
+        valid = np.frombuffer(
+            column.buffers()[0], np.uint8, (skipped + len(column) + 7) // 8, first
+        )
         blanks = _BLANKS.take(valid, axis=0).ravel()[skipped : skipped + len(column)]
         with np.errstate(invalid="ignore"):  # anything may lie under a null
             values = np.add(blanks, values, out=blanks)

@@ -1,7 +1,7 @@
 """One method applied to one table: what everything that shows or acts on findings reads."""
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, Protocol
@@ -34,6 +34,9 @@ class Judge(Protocol):
 
     def flags(self, batch: Batch) -> Bools:
         """The flags of `marks` alone, which may be quicker."""
+
+    def checked(self, batch: Batch) -> Bools:
+        """Which rows have a score, which may be quicker than `marks`."""
 
     def cells(self, batch: Batch) -> dict[str, tuple[Ints, Floats]]:
         """By column: the flagged cells' places, and what capping would put there (NaN: a blank)."""
@@ -79,14 +82,24 @@ class Analysis(ABC):
         return np.resize(self.sizes, len(self.checked)) - self.checked
 
     @cached_property
-    def ranked(self) -> Findings:
-        return self.found.take(self.found.ranking())
-
-    @cached_property
     def scores(self) -> Floats:
         judge = self.judge
-        columns = needed(self.roles.columns, self.groups.by)
-        return np.concatenate([*self.table.map(lambda batch: judge.marks(batch).score, columns)])
+        return self._each_row(lambda batch: judge.marks(batch).score)
+
+    @cached_property
+    def unchecked_rows(self) -> Bools:
+        return ~self._each_row(self.judge.checked)
+
+    def _each_row(self, function: Callable[[Batch], np.ndarray]) -> np.ndarray:
+        return np.concatenate(
+            [*self.table.map(function, needed(self.roles.columns, self.groups.by))]
+        )
+
+    @cached_property
+    def mask(self) -> Bools:
+        mask = np.zeros(self.rows, bool)
+        mask[self.found.position] = True
+        return mask
 
     def notable(self, most: int) -> list[int]:
         """Fits in their own order: all if they are few, else those with the strangest findings."""

@@ -1,8 +1,8 @@
 """Fences applied to the cells of a batch."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from farout.core.arrays import Bools, Floats, Ints
 from farout.core.threads import threaded
 from farout.engine.analysis import Marks
 from farout.engine.findings import Findings, Haul, joined
-from farout.engine.groups import Groups
+from farout.engine.groups import Groups, members
 from farout.methods.column import LARGEST, ColumnMethod, Fences
 from farout.methods.iqr import IQR
 from farout.stats.codes import is_code
@@ -51,16 +51,14 @@ class CellJudge:
         low, high = self.fences.low, self.fences.high
         if self.method.closed:
             return self.fences.edges(True, self.precision.max())
+        if self.windows is not None:
+            return low, high
         if self.box is not None:
             low, high = np.fmax(low, self.box.low), np.fmin(high, self.box.high)
         return np.fmax(low, -LARGEST), np.fmin(high, LARGEST)
 
     def entries(self, fit: Ints, position: Ints) -> Ints:
         return fit if self.windows is None else fit // len(self.groups) * self.windows + position
-
-    def _columns(self, batch: Batch) -> list[tuple[int, Ints | None]]:
-        codes = self.groups.codes(batch)
-        return [(place, codes) for place in range(len(self.columns))]
 
     def _own(self, batch: Batch, place: int, codes: Ints | None) -> Any:
         """An index of the entry of each row of one column."""
@@ -69,71 +67,85 @@ class CellJudge:
             return slice(first, first + len(batch))
         return place if codes is None else codes + place * len(self.groups)
 
-    def _examine(self, batch: Batch, place: int, codes: Ints | None) -> list[Findings]:
-        """One column's flagged cells, then its borderline ones if the method has any."""
-        values = batch.numbers(self.columns[place])
-        low, high = self._coarse
-        if self.windows is not None:
-            entries = self._own(batch, place, codes)
-            rows = np.flatnonzero((values < low[entries]) | (values > high[entries]))
-        else:
+    def _suspects(self, batch: Batch, codes: Ints | None, place: int) -> tuple[Ints, Floats]:
+        values, (low, high) = batch.numbers(self.columns[place]), self._coarse
+        if self.windows is None:
             first = place * len(self.groups)
             rows = outside(values, low[first:], high[first:], codes)
-        values = values[rows]
-        fit = np.full(len(rows), place) if codes is None else codes[rows] + place * len(self.groups)
-        own = (
-            place
-            if codes is None and self.windows is None
-            else self.entries(fit, rows + batch.start)
-        )
-        fences = self.fences.take(own)
-        found = Findings(rows, fit, fences.score(values), values)
-        low, high = fences.edges(self.method.closed, self.precision[place])
-        flagged = (values < low) | (values > high)
+        else:
+            own = self._own(batch, place, codes)
+            rows = np.flatnonzero((values < low[own]) | (values > high[own]) | np.isinf(values))
+        return rows, values[rows]
+
+    def _examine(self, batch: Batch) -> list[Findings]:
+        """The flagged cells by column, then the borderline ones if the method has any."""
+        codes, places = self.groups.codes(batch), range(len(self.columns))
+        run = threaded if len(batch) > 1 << 15 else map
+        parts = list(run(partial(self._suspects, batch, codes), places))
+        rows, values = (np.concatenate(part) for part in zip(*parts, strict=True))
+        counts = [len(part[0]) for part in parts]
+        column = np.repeat(places, counts)
+        fit = column if codes is None else column * len(self.groups) + codes[rows]
+        # Work on whichever are fewer, the entries or the cells.
+        entries, few = self.entries(fit, rows + batch.start), len(self.fences.low) < len(rows)
+
+        def beyond(fences: Fences, closed: bool) -> Bools:
+            if few:
+                precision = np.repeat(self.precision, len(fences.low) // len(places))
+                low, high = (edge[entries] for edge in fences.edges(closed, precision))
+            else:
+                low, high = fences.take(entries).edges(closed, self.precision[column])
+            return (values < low) | (values > high)
+
+        found = Findings(rows, fit, self.fences.take(entries).score(values), values)
+        flagged = beyond(self.fences, self.method.closed)
         if self.box is None:
             return [found if flagged.all() else found.take(flagged)]
-        low, high = self.box.take(own).edges(False, self.precision[place])
-        return [found.take(flagged), found.take(~flagged & ((values < low) | (values > high)))]
+        return [found.take(flagged), found.take(~flagged & beyond(self.box, False))]
+
+    def by_column(self, found: Findings) -> Iterator[tuple[str, Findings]]:
+        for place, own in members(found.fit // len(self.groups)):
+            yield self.columns[place], found.take(own)
+
+    def strangest_by_column(self, found: Findings) -> Findings:
+        kept = [own.strangest(BORDERLINE_KEPT) for _, own in self.by_column(found)]
+        return joined(kept or [found])
 
     def examine(self, batch: Batch) -> Haul:
-        work = self._columns(batch)
-        run = threaded if len(batch) > 1 << 15 and len(self.columns) > 1 else map
-        parts = list(run(lambda column: self._examine(batch, *column), work))
-        findings = {"flagged": joined([part[0] for part in parts])}
-        if self.box is None:
-            return Haul(findings, {})
-        findings["borderline"] = joined([part[1].strangest(BORDERLINE_KEPT) for part in parts])
-        fits = np.concatenate([part[1].fit for part in parts])
-        return Haul(findings, {"borderline": np.bincount(fits, minlength=len(self.fences.low))})
+        flagged, *rest = self._examine(batch)
+        if not rest:
+            return Haul({"flagged": flagged}, {})
+        counts = {"borderline": np.bincount(rest[0].fit, minlength=len(self.fences.low))}
+        return Haul({"flagged": flagged, "borderline": self.strangest_by_column(rest[0])}, counts)
 
     def flags(self, batch: Batch) -> Bools:
         flagged = np.zeros(len(batch), bool)
-        for column in self._columns(batch):
-            flagged[self._examine(batch, *column)[0].position] = True
+        flagged[self._examine(batch)[0].position] = True
         return flagged
 
+    def checked(self, batch: Batch) -> Bools:
+        checked, codes = np.zeros(len(batch), bool), self.groups.codes(batch)
+        for place, name in enumerate(self.columns):
+            values, low = batch.numbers(name), self.fences.low[self._own(batch, place, codes)]
+            checked |= np.isinf(values) | ~(np.isnan(values) | np.isnan(low))
+            if checked.all():
+                break
+        return checked
+
     def marks(self, batch: Batch) -> Marks:
-        top = np.full(len(batch), np.nan)
-        quantities = {}
-        for place, codes in self._columns(batch):
-            entries = self._own(batch, place, codes)
-            values, fences = batch.numbers(self.columns[place]), self.fences.take(entries)
+        top, codes, quantities = np.full(len(batch), np.nan), self.groups.codes(batch), {}
+        for place, name in enumerate(self.columns):
+            values, fences = batch.numbers(name), self.fences.take(self._own(batch, place, codes))
             score = fences.score(values)
-            score[np.isnan(values) | (np.isnan(fences.low) & np.isfinite(values))] = np.nan
             np.fmax(top, score, out=top)
             if self.method.signed:
-                signed = np.where((values < fences.origin[0]) | (values == -np.inf), -score, score)
-                quantities[f"{self.columns[place]}_z"] = signed
+                sign = np.subtract(values, np.nan_to_num(fences.origin[0]))
+                quantities[f"{name}_z"] = np.copysign(score, sign, out=score)
         return Marks(top, self.flags(batch), quantities)
 
     def cells(self, batch: Batch) -> dict[str, tuple[Ints, Floats]]:
-        cells = {}
-        for column in self._columns(batch):
-            found = self._examine(batch, *column)[0]
-            if len(found):
-                caps = self.caps(found, batch.start)
-                cells[self.columns[column[0]]] = found.position, caps
-        return cells
+        parts = self.by_column(self._examine(batch)[0])
+        return {name: (found.position, self.caps(found, batch.start)) for name, found in parts}
 
     def caps(self, found: Findings, start: int = 0) -> Floats:
         """The limit, or the last value that passed; NaN for what was never a measurement."""

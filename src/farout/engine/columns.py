@@ -10,9 +10,8 @@ import pyarrow as pa
 from farout.core.arrays import Floats, Ints, to_arrow
 from farout.core.wording import choose, sentences
 from farout.engine.analysis import Analysis, Worded
-from farout.engine.cells import BORDERLINE_KEPT, CellJudge
-from farout.engine.findings import Findings, joined, sweep
-from farout.engine.groups import members
+from farout.engine.cells import CellJudge
+from farout.engine.findings import Findings, sweep
 from farout.engine.roles import Roles
 from farout.engine.survey import Arrays, Survey
 from farout.engine.windows import Windows
@@ -22,11 +21,12 @@ from farout.stats.summary import Summary
 from farout.tables.table import Batch
 
 
-def fit(method: ColumnMethod, least: int, column: Summary) -> Arrays:
+def fit(method: ColumnMethod, least: int, column: Summary, *pooled: Floats) -> Arrays:
     """The flat fences and the `count`, with NaN for every figure of an entry under `least`."""
-    flat = method.fit(column).flat()
+    flat = method.fit(column, *pooled).flat()
     if (small := column.count < least).any():
-        flat = {name: np.where(small, np.nan, array) for name, array in flat.items()}
+        blanked = {id(array): np.where(small, np.nan, array) for array in flat.values()}
+        flat = {name: blanked[id(array)] for name, array in flat.items()}
     return flat | {"count": column.count}
 
 
@@ -44,7 +44,10 @@ class ColumnAnalysis(Analysis):
         self.saved = fitted is not None
         self.windows = Windows(table, roles, groups, roles.window) if roles.window else None
         self.least = max(method.least, (roles.window or 0) // 4 + 1)
-        fitted = dict(fitted or (self.windows or survey).ask(partial(fit, method, self.least)))
+        if fitted is None:
+            pooled = method.pool(partial(survey.ask, again=True), len(groups))
+            fitted = (self.windows or survey).ask(partial(fit, method, self.least), *pooled)
+        fitted = dict(fitted)
         self.count: Ints = fitted.pop("count")
         self.fences = Fences.of(fitted)
         single = [table.schema.field(name).type == pa.float32() for name in roles.columns]
@@ -55,9 +58,7 @@ class ColumnAnalysis(Analysis):
         self.found, self.sizes = haul.findings["flagged"], haul.counts["rows"]
         self.borderline_counts = haul.counts.get("borderline")
         if (borderline := haul.findings.get("borderline")) is not None:
-            columns = members(borderline.fit // len(groups))
-            kept = [borderline.take(own).strangest(BORDERLINE_KEPT) for _, own in columns]
-            self.borderline = joined(kept or [borderline]).strangest(len(borderline))
+            self.borderline = self.judge.strangest_by_column(borderline).strangest(len(borderline))
 
     @cached_property
     def checked(self) -> Ints:  # type: ignore[override]

@@ -129,6 +129,9 @@ class RowJudge:
     def flags(self, batch: Batch) -> Bools:
         return self.marks(batch).flagged
 
+    def checked(self, batch: Batch) -> Bools:
+        return ~np.isnan(self._verdict(batch).score)
+
     def findings(self, batch: Batch, marks: Marks, rows: Ints) -> Findings:
         codes = self.groups.codes(batch)
         return Findings(

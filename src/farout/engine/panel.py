@@ -30,7 +30,7 @@ class Panel:
     @cached_property
     def flagged(self) -> dict[str, Ints]:
         """Each method's flagged positions, ascending."""
-        return {name: np.unique(one.found.position) for name, one in self.analyses.items()}
+        return {name: np.flatnonzero(one.mask) for name, one in self.analyses.items()}
 
     @cached_property
     def positions(self) -> Ints:
@@ -43,8 +43,8 @@ class Panel:
         """By method, an index into `VERDICTS` for each of `positions`."""
         verdicts = {}
         for name, analysis in self.analyses.items():
-            flagged = np.isin(self.positions, self.flagged[name])
-            unchecked = np.isnan(analysis.scores[self.positions])
+            flagged = analysis.mask[self.positions]
+            unchecked = analysis.unchecked_rows[self.positions]
             verdicts[name] = np.select([flagged, unchecked], [FLAGGED, UNCHECKED], PASSED)
         return verdicts
 

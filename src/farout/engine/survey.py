@@ -1,7 +1,7 @@
 """Summaries of every column in every group, by whichever route suits the table."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from functools import cached_property, partial
+from functools import cache, cached_property, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -20,6 +20,7 @@ if TYPE_CHECKING:
 
 SORTED_ROWS = 1 << 17  # beyond this, selecting from a whole column is faster than sorting it
 CHUNK = 1 << 18  # values that one thread sorts and fits at a time
+KEPT = 1 << 24  # values that may stay laid out from one question to the next
 STREAMED_ENTRIES = 256  # beyond this, shuffling the groups is faster than visiting each in turn
 
 Arrays = dict[str, np.ndarray]
@@ -35,9 +36,10 @@ class Survey:
     def __init__(self, table: Table, columns: Sequence[str], groups: Groups) -> None:
         self.table, self.columns, self.groups = table, columns, groups
         self.entries = len(columns) * len(groups)
+        self._kept: list[Part] = []
 
-    def ask(self, question: Question, *arguments: np.ndarray) -> Arrays:
-        """The answer for every entry, in order."""
+    def ask(self, question: Question, *arguments: np.ndarray, again: bool = False) -> Arrays:
+        """The answer for every entry, in order. `again` says that another question follows."""
         whole, grouped = self.table.whole, self.groups.keys is not None
         if whole is None and grouped and self.entries > STREAMED_ENTRIES:
             return _in_order(self._shuffled(question, *arguments), self.entries)
@@ -45,7 +47,9 @@ class Survey:
             return assemble(
                 question, [(slice(None), lambda: self._streamed)], self.entries, *arguments
             )
-        parts = self._columns() if self.groups.keys is None else self._grouped()
+        parts, self._kept = self._kept or (self._grouped() if grouped else self._columns()), []
+        if again and whole.num_rows * len(self.columns) <= KEPT:
+            parts = self._kept = [(index, cache(summary)) for index, summary in parts]
         return assemble(question, parts, self.entries, *arguments)
 
     def one(self, entry: int) -> Summary:
@@ -168,10 +172,15 @@ def _in_order(answers: Iterable[tuple[Any, Arrays]], entries: int) -> Arrays:
     for index, arrays in answers:
         if isinstance(index, slice) and len(next(iter(arrays.values()))) == entries:
             return arrays
+        # One array often comes under several names, which share their storage while that lasts.
+        written: dict[int, np.ndarray] = {}
         for name, array in arrays.items():
             if name not in whole:
-                whole[name] = np.empty(entries, array.dtype)
-            whole[name][index] = array
+                twins = (whole[other] for other in whole if arrays[other] is array)
+                whole[name] = next(twins, np.empty(entries, array.dtype))
+            if (done := written.get(id(whole[name]))) is not array:
+                whole[name] = whole[name] if done is None else whole[name].copy()
+                whole[name][index] = written[id(whole[name])] = array
     return whole
 
 

@@ -1,6 +1,7 @@
 """The contract of a column method: from a column's summary to fences."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
@@ -55,10 +56,15 @@ class Fences:
 
     @np.errstate(all="ignore")
     def score(self, values: Floats) -> Floats:
-        """Zero between the origins, and for a value that equals a constant column."""
-        below = (self.origin[0] - values) / self.unit[0]
-        score = np.fmax(np.fmax(below, (values - self.origin[1]) / self.unit[1]), 0)
-        score[np.isinf(values)] = np.inf
+        """Zero between the origins, and NaN for a blank or where there is no fit."""
+        score, above = self.origin[0] - values, values - self.origin[1]
+        score /= self.unit[0]
+        above /= self.unit[1]
+        np.maximum(np.fmax(score, above, out=score), 0, out=score)
+        if len(odd := np.flatnonzero(np.isnan(score))):
+            # An infinity needs no fit, and 0 / 0 is a value that equals a constant column.
+            equal = values[odd] == np.broadcast_to(self.origin[0], values.shape)[odd]
+            score[odd] = np.select([np.isinf(values[odd]), equal], [np.inf, 0], np.nan)
         return score
 
     @np.errstate(all="ignore")
@@ -118,6 +124,14 @@ class ColumnMethod(Method, ABC):
     def closed(self) -> bool:
         """Whether a value exactly on a fence is flagged."""
         return False
+
+    def pool(self, ask: Callable[..., Stats], groups: int) -> tuple[Floats, ...]:
+        """Further arguments for `fit`, with an item for each entry, that rest on other entries.
+
+        `fit` sees only some entries at a time. `ask(question)` gives `question(summary)` for them
+        all, as each column's `groups` in turn, at the cost of a pass.
+        """
+        return ()
 
     @abstractmethod
     def fit(self, column: Summary) -> Fences:

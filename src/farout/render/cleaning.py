@@ -35,7 +35,7 @@ def _outcome(analysis: Analysis, action: Action) -> str:
     """What was done, as it follows "were" in a sentence."""
     found = analysis.found
     if action == "drop":
-        rows = counted(len(np.unique(found.position)), "row")
+        rows = counted(analysis.mask.sum(), "row")
         return f"{rows} of {analysis.rows:,} dropped"
     blanks = int(np.isnan(replacements(analysis, found, action)).sum())
     limit = "limit"

@@ -67,7 +67,7 @@ def report(panel: Panel) -> list[str]:
     if any(name is not None for name in table["id"]):
         cells["id"] = [clipped(name or "", 20) for name in table["id"]] + ["", ""]
     for name, verdicts in panel.verdicts.items():
-        counts = len(panel.flagged[name]), np.isnan(panel.analyses[name].scores).sum()
+        counts = len(panel.flagged[name]), panel.analyses[name].unchecked_rows.sum()
         cells[name] = [_MARKS[v] for v in verdicts[:ROWS_SHOWN]] + [f"{n:,}" for n in counts]
     lines = [*heading(headline(panel)), ""]
     lines += columns(list(cells), list(zip(*cells.values(), strict=True)), left=range(len(cells)))

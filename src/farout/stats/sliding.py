@@ -9,80 +9,99 @@ from numba import njit
 from farout.core.arrays import Floats, Ints
 
 
+_NARROW = 640  # up to this width, rewriting a whole window in vector registers beats searching it
+_ONE = np.uint64(1)
+
+
 @njit(cache=True, nogil=True, inline="always")
-def _place(window: Floats, size: int, value: float) -> np.uint64:
-    """How many of the first `size` sorted values are smaller, without a branch to mispredict."""
-    base, length = np.uint64(0), np.uint64(size)
-    while length > np.uint64(128):
-        half = length >> np.uint64(1)
-        base += half * np.uint64(window[base + half - np.uint64(1)] < value)
+def _rewrite(window: Floats, spare: Floats, old: float, new: float) -> None:
+    """Write to `spare` the sorted `window` with `new` in place of `old`, without a branch."""
+    for i in range(_ONE, np.uint64(len(window) - 1)):
+        left, here, right = window[i - _ONE], window[i], window[i + _ONE]
+        before, after = left if left < old else here, here if here < old else right
+        before = before if before > new else new
+        spare[i] = before if before < after else after
+
+
+@njit(cache=True, nogil=True, inline="always")
+def _shift(window: Floats, old: float, new: float) -> None:
+    """The same in place, moving only the values between the two."""
+    hole = place = np.uint64(0)
+    length = np.uint64(len(window))
+    while length > _ONE:  # the last of the values below each
+        half = length >> _ONE
+        hole += half * np.uint64(window[hole + half] < old)
+        place += half * np.uint64(window[place + half] < new)
         length -= half
-    smaller = np.uint64(0)
-    for i in range(length):
-        smaller += np.uint64(window[base + np.uint64(i)] < value)
-    return base + smaller
-
-
-@njit(cache=True, nogil=True, inline="always")
-def _swap(window: Floats, hole: np.uint64, place: np.uint64, value: float) -> None:
-    """Insert a value that belongs before `place`, closing up the `hole`."""
-    one = np.uint64(1)
     if place > hole:
-        for i in range(hole, place - one):
-            window[np.uint64(i)] = window[np.uint64(i) + one]
-        window[place - one] = value
+        moved = window[hole + _ONE : place + _ONE]
+        for i in range(len(moved) - 1):
+            moved[i] = moved[i + 1]
+        window[place] = new
     else:
         for i in range(hole - place):
-            window[hole - np.uint64(i)] = window[hole - np.uint64(i) - one]
-        window[place] = value
+            window[hole - np.uint64(i) + _ONE] = window[hole - np.uint64(i)]
+        window[place + _ONE] = new
 
 
 @njit(cache=True, nogil=True, inline="always")
 def _distance(window: Floats, size: int, centre: float, rank: int, first: int) -> tuple[float, int]:
     """The distance of this rank. The nearest values are a run, which moves little from `first`."""
-    first = max(min(first, size - rank - 1), 0)
-    while first > 0 and centre - window[first - 1] <= window[first + rank] - centre:
-        first -= 1
-    while first + rank + 1 < size and centre - window[first] >= window[first + rank + 1] - centre:
-        first += 1
-    return max(centre - window[first], window[first + rank] - centre), first
+    first, span = max(min(first, size - rank), 1), np.uint64(rank)
+    while True:
+        at = np.uint64(first)
+        lower, upper = centre - window[at], window[at + span] - centre
+        step = (window[at + span + _ONE] - centre < lower) - (centre - window[at - _ONE] < upper)
+        if not step:
+            return max(lower, upper), first
+        first += step
 
 
-@njit(cache=True, nogil=True)
-def sliding_order(
-    values: Floats, starts: Ints, ends: Ints, centre: Floats | None, ranks: Ints
-) -> Floats:
-    found = np.empty(ranks.shape)
-    window = np.empty((ends - starts).max() + 1)
-    runs = np.zeros(ranks.shape[1], np.int64)
-    size = left = right = 0
-    for entry in range(len(starts)):
-        if starts[entry] >= right:
-            size, left, right = 0, starts[entry], starts[entry]
-        while left < starts[entry] or right < ends[entry]:
-            old = new = np.nan
-            if left < starts[entry]:
-                old, left = values[left], left + 1
-            if right < ends[entry]:
-                new, right = values[right], right + 1
-            hole = np.uint64(size) if np.isnan(old) else _place(window, size, old)
-            if not np.isnan(new):
-                _swap(window, hole, _place(window, size, new), new)
-                size += np.isnan(old)
-            elif not np.isnan(old):
-                _swap(window, hole, np.uint64(size), np.nan)
-                size -= 1
-        for j in range(ranks.shape[1]):
-            rank = max(min(ranks[entry, j], size - 1), 0)
-            if not size:
-                found[entry, j] = np.nan
-            elif j and ranks[entry, j] == ranks[entry, j - 1]:
-                found[entry, j] = found[entry, j - 1]
-            elif centre is None:
-                found[entry, j] = window[rank]
-            else:
-                found[entry, j], runs[j] = _distance(window, size, centre[entry], rank, runs[j])
+def sliding_order(values: Floats, starts: Ints, ends: Ints, ranks: Ints | None) -> Floats:
+    """The values at each window's `ranks` or, without any, its median and the MAD about that."""
+    found = np.full((len(starts), 2 if ranks is None else ranks.shape[1]), np.nan)
+    # The values in order from place 1. Infinities stand before them, and in every empty place.
+    window = np.full(((ends - starts).max() + 15) // 16 * 16 + 2, np.inf)
+    window[0] = -np.inf
+    _slide(values, starts, ends, ranks, window, window.copy(), found)
     return found
+
+
+# It allocates nothing, and counting references to its arrays would take most of its time.
+@njit(cache=True, nogil=True, _nrt=False)
+def _slide(
+    values: Floats,
+    starts: Ints,
+    ends: Ints,
+    ranks: Ints | None,
+    window: Floats,
+    spare: Floats,
+    found: Floats,
+) -> None:
+    size = left = right = run = 0
+    for entry in range(len(starts)):
+        while left < starts[entry] or right < ends[entry]:
+            old = new = np.inf
+            if left < min(starts[entry], right):
+                old, left = values[left], left + 1
+            if right < ends[entry] or left == right < starts[entry]:
+                new, right = values[right], right + 1
+            old, new = np.inf if np.isnan(old) else old, np.inf if np.isnan(new) else new
+            size += (new < np.inf) - (old < np.inf)
+            if len(window) > _NARROW:
+                _shift(window, old, new)
+            else:
+                _rewrite(window, spare, old, new)
+                window, spare = spare, window
+        if size and ranks is not None:
+            for j in range(ranks.shape[1]):
+                found[entry, j] = window[max(min(ranks[entry, j], size - 1), 0) + 1]
+        elif size:
+            lower, upper = window[(size + 1) // 2], window[size // 2 + 1]
+            found[entry, 0] = median = lower + 0.5 * (upper - lower)
+            lower, run = _distance(window, size, median, (size - 1) // 2, run)
+            upper = lower if size % 2 else _distance(window, size, median, size // 2, run)[0]
+            found[entry, 1] = lower + 0.5 * (upper - lower)
 
 
 @njit(cache=True, nogil=True)

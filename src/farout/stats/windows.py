@@ -27,6 +27,7 @@ class WindowSummary(Summary):
         self, values: Floats, starts: Ints, ends: Ints, centre: Floats | None = None
     ) -> None:
         self._windows, self._centre = (values, starts, ends), centre
+        self._spread: WindowSummary | None = None
 
     @cached_property
     def count(self) -> Ints:  # type: ignore[override]
@@ -40,7 +41,21 @@ class WindowSummary(Summary):
     def order(self, ranks: Ints) -> Floats:
         from farout.stats.sliding import sliding_order
 
-        return sliding_order(*self._windows, self._centre, ranks)
+        if self._centre is not None:
+            return self._matrix.order(ranks)
+        return sliding_order(*self._windows, ranks)
+
+    @cached_property
+    def median(self) -> Floats:
+        """The slide that finds the medians finds the MADs for next to nothing, so they are kept."""
+        from farout.stats.sliding import sliding_order
+
+        if self._centre is not None:
+            return self._matrix.median
+        median, mad = sliding_order(*self._windows, None).T
+        self._spread = WindowSummary(*self._windows, median)
+        self._spread.median = mad
+        return median
 
     @cached_property
     def moments(self) -> tuple[Floats, Floats]:
@@ -51,6 +66,8 @@ class WindowSummary(Summary):
     def distances(self, centre: Floats) -> Summary:
         if self._centre is not None:
             return super().distances(centre)
+        if self._spread is not None and centre is self.median:
+            return self._spread
         return WindowSummary(*self._windows, centre)
 
     @cached_property

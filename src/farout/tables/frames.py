@@ -2,6 +2,7 @@
 
 import sys
 from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,7 +12,7 @@ import pyarrow as pa
 from farout.core.arrays import to_arrow
 from farout.core.errors import FaroutError
 from farout.core.threads import threaded
-from farout.tables.table import Batch, Changer, MemoryTable, slices
+from farout.tables.table import Batch, Change, Changer, MemoryTable, slices
 
 
 class Frame(MemoryTable):
@@ -43,8 +44,32 @@ class Frame(MemoryTable):
 
         return applied(Batch(self.given.slice(batch.start, len(batch))), change(batch))
 
+    def _whole_change(self, change: Changer) -> tuple[Change, pa.Table]:
+        """The change to all the rows, worked out by batches; and the table with none dropped."""
+
+        def work(batch: Batch) -> tuple[Change, pa.Table]:
+            edit = change(batch)
+            cells = {n: (places + batch.start, new) for n, (places, new) in edit.cells.items()}
+            edited = self._edited(batch, lambda _: replace(edit, dropped=None))
+            return replace(edit, cells=cells), edited
+
+        edits, tables = zip(*threaded(work, slices(self.data)), strict=True)
+        cells = {
+            name: tuple(
+                map(
+                    np.concatenate,
+                    zip(*(e.cells[name] for e in edits if name in e.cells), strict=True),
+                )
+            )
+            for name in dict.fromkeys(name for edit in edits for name in edit.cells)
+        }
+        dropped = None if edits[0].dropped is None else np.concatenate([e.dropped for e in edits])
+        table = pa.concat_tables(tables, promote_options="permissive")
+        return Change(edits[0].added, cells, dropped), table  # type: ignore[arg-type]
+
     def changed(self, change: Changer) -> Any:
-        table = self._edited(Batch(self.data), change)
+        parts = threaded(lambda batch: self._edited(batch, change), slices(self.data))
+        table = pa.concat_tables(parts, promote_options="permissive")
         if self.dimensions and table.num_columns == len(self.schema):
             columns = [column.to_numpy() for column in table.columns]
             return np.column_stack(columns) if self.dimensions == 2 else columns[0].copy()
@@ -77,8 +102,7 @@ class NativeFrame(Frame):
     def changed(self, change: Changer) -> Any:
         import narwhals as nw
 
-        edit = change(Batch(self.data))
-        new = self._edited(Batch(self.data), lambda _: type(edit)(edit.added, edit.cells))
+        edit, new = self._whole_change(change)
         frame = nw.from_native(self.native, eager_only=True)
         if names := [*edit.cells, *edit.added]:
             columns = nw.from_native(self.frame(new.select(names)), eager_only=True)
@@ -110,8 +134,7 @@ class PandasFrame(Frame):
     def changed(self, change: Changer) -> Any:
         import pandas as pd
 
-        edit = change(Batch(self.data))
-        new = self._edited(Batch(self.data), lambda _: type(edit)(edit.added, edit.cells))
+        edit, new = self._whole_change(change)
         frame = self.native.copy()
         if frame.ndim == 1:
             frame = frame.to_frame(self.schema.names[0])
