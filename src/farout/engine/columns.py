@@ -16,7 +16,7 @@ from farout.engine.roles import Roles
 from farout.engine.survey import Arrays, Survey
 from farout.engine.windows import Windows
 from farout.methods.column import DOUBLE, SINGLE, ColumnMethod, Fences, Found
-from farout.stats.shape import SHAPES, TOO_FEW, profile
+from farout.stats.shape import SHAPES, profile
 from farout.stats.summary import Summary
 from farout.tables.table import Batch
 
@@ -154,14 +154,12 @@ class ColumnAnalysis(Analysis):
         box = self.judge.box.take(found.fit)
         above = found.value > box.high
         fence = np.where(above, box.high, box.low)
-        few = self.profile["shape"][found.fit] == SHAPES.index(TOO_FEW)
         return sentences(
-            "{value} is {where} fence {fence}, but {why}",
+            "{value} is {where} fence {fence}",
             apart=np.abs(found.value - fence),
             value=found.value,
             where=choose(above, "below the box plot's lower", "above the box plot's upper"),
             fence=fence,
-            why=choose(few, "within reach of the tail", "there are too few values to tell"),
         )
 
 

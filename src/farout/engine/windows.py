@@ -30,8 +30,8 @@ class Windows:
     def __init__(self, table: Table, roles: Roles, groups: Groups, size: int) -> None:
         if table.whole is None:
             raise FaroutError(
-                "a window needs the rows in memory, and this table is too large; split it, or "
-                "pass a frame of the columns you need to farout.find"
+                "a window needs the rows in memory, and this table is not; split it, or "
+                "pass a pandas frame of the columns you need to farout.find"
             )
         self._batch, self._roles, self.size = Batch(table.whole), roles, size
         self.rows = len(self._batch)

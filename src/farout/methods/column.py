@@ -156,10 +156,3 @@ class ColumnMethod(Method, ABC):
     def asides(self, column: Summary) -> list[str]:
         """What a teacher would add after the check, for a summary of one entry."""
         return []
-
-    def for_batch(self, stats: Stats, count: Ints, new: Ints, tests: int) -> tuple[Floats, Floats]:
-        """The fences for `new` fresh values, given the `stats` of a fit on `count` values.
-
-        `tests` is how many entries the whole batch is checked in.
-        """
-        return stats["low"], stats["high"]

@@ -15,7 +15,7 @@ from farout.render.text import clipped, columns, heading, paragraph, with_senten
 from farout.stats.shape import TOO_FEW, whiskers
 
 FINDINGS_SHOWN = 20
-BORDERLINE_SHOWN = 5
+BORDERLINE_SHOWN = 8
 FITS_SHOWN = 24
 BOX = 21  # characters
 
@@ -86,7 +86,7 @@ def finding_lines(
         cells["column"] = [clipped(name, 24) for name in table["column"]]
     cells["value"] = [spelled(value) for value in table["value"]]
     reasons = [
-        reason if len(own) == 1 else f"{reason}; in {len(own):,} rows: {_rows(own)}"
+        reason if len(own) == 1 else f"{reason}; in {_rows(own, borderline)}"
         for reason, own in zip(table["reason"], rows, strict=True)
     ]
     lines = with_sentences(list(cells), list(zip(*cells.values(), strict=True)), "reason", reasons)
@@ -101,8 +101,10 @@ def spelled(value: float | None) -> str:
     return typed if len(typed.lstrip("-0.")) <= 14 else number(value, 6)
 
 
-def _rows(rows: np.ndarray) -> str:
-    return listed(rows.tolist()) if len(rows) <= 6 else ", ".join(map(str, rows[:4])) + ", ..."
+def _rows(rows: np.ndarray, some: bool) -> str:
+    """`some` if there may be more, as only the strangest borderline values are kept."""
+    few = listed(rows.tolist()) if len(rows) <= 6 else ", ".join(map(str, rows[:4])) + ", ..."
+    return f"rows {few}" if some else f"{len(rows):,} rows: {few}"
 
 
 def findings_section(analysis: Analysis, show: int) -> list[str]:
@@ -138,7 +140,10 @@ def borderline_sentence(analysis: Analysis) -> str:
 def _borderline_section(analysis: Analysis) -> list[str]:
     if not analysis.borderline:
         return []
-    lines, _ = finding_lines(analysis, analysis.borderline, BORDERLINE_SHOWN, borderline=True)
+    lines, shown = finding_lines(analysis, analysis.borderline, BORDERLINE_SHOWN, borderline=True)
+    assert isinstance(analysis, ColumnAnalysis) and analysis.borderline_counts is not None
+    if hidden := analysis.borderline_counts.sum() - shown:
+        lines.append(f"{hidden:,} more not shown.")
     return paragraph(borderline_sentence(analysis)) + lines
 
 

@@ -8,7 +8,6 @@ from numba import njit
 
 from farout.core.arrays import Floats, Ints
 
-
 _NARROW = 640  # up to this width, rewriting a whole window in vector registers beats searching it
 _ONE = np.uint64(1)
 
