@@ -83,7 +83,7 @@ def _column_passes(own: ColumnAnalysis, batch: Batch, blamed: list[tuple[Analysi
     shown_value, shown_limit = (number(x, apart=abs(limit - value[0])) for x in (value[0], limit))
     within = f"{shown_value} is within its limit {shown_limit}"
     if own.method.discerning:
-        return f"no gap that the tail cannot explain parts {shown_value} from the rest"
+        return f"{shown_value} is within reach of the column's own tail (limit {shown_limit})"
     if own.method.signed:
         within += f" (z = {np.sign(value[0] - fences.origin[0]) * fences.score(value)[0]:.2f})"
     return within + _masking(own, other, name, fit, value)

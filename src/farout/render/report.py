@@ -10,7 +10,7 @@ from farout.core.wording import counted, listed, number
 from farout.engine.analysis import Analysis
 from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import Findings
-from farout.render.records import findings_table, notes
+from farout.render.records import findings_table, group_column, notes
 from farout.render.text import clipped, columns, heading, paragraph, with_sentences
 from farout.stats.shape import TOO_FEW, whiskers
 
@@ -70,27 +70,32 @@ def finding_lines(
     if not len(found):
         return [], 0
     table = findings_table(analysis, found, borderline).to_pydict()
-    cells: dict[str, list[Any]] = {"row": [str(row) for row in table["row"]]}
+    cells = [["row", *map(str, table["row"])]]
+    pairs = zip(table["line"], table["row"], strict=True)
     if any(table["file"]):
-        cells["file"] = [clipped(name, 40) for name in table["file"]]
-    elif any(
-        line not in (None, row + 1, row)
-        for line, row in zip(table["line"], table["row"], strict=True)
-    ):
-        cells["line"] = [str(line) for line in table["line"]]
-    if analysis.roles.id:
-        cells["id"] = [clipped("" if name is None else name, 24) for name in table["id"]]
-    if analysis.groups.by:
-        cells["group"] = [clipped("(blank)" if key is None else key, 24) for key in table["group"]]
-    if len(analysis.roles.columns) > 1:
-        cells["column"] = [clipped(name, 24) for name in table["column"]]
-    cells["value"] = [spelled(value) for value in table["value"]]
+        cells.append(_labels("file", table["file"], 40))
+    elif any(line not in (None, row + 1, row) for line, row in pairs):
+        cells.append(_labels("line", table["line"]))
+    cells += [_labels("id", table["id"])] * bool(analysis.roles.id)
+    cells += _group_labels(analysis, found.fit)
+    cells += [_labels("column", table["column"])] * (len(analysis.roles.columns) > 1)
+    cells.append(["value", *map(spelled, table["value"])])
+    header, *body = zip(*cells, strict=True)
     reasons = [
         reason if len(own) == 1 else f"{reason}; in {_rows(own, borderline)}"
         for reason, own in zip(table["reason"], rows, strict=True)
     ]
-    lines = with_sentences(list(cells), list(zip(*cells.values(), strict=True)), "reason", reasons)
-    return lines, sum(map(len, rows))
+    return with_sentences(header, body, "reason", reasons), sum(map(len, rows))
+
+
+def _labels(title: str, values: Iterable[Any], width: int = 24, blank: str = "") -> list[str]:
+    return [clipped(blank if text is None else text, width) for text in (title, *values)]
+
+
+def _group_labels(analysis: Analysis, fits: np.ndarray) -> list[list[str]]:
+    if not (by := analysis.groups.by):
+        return []
+    return [_labels(", ".join(by), group_column(analysis, fits).to_pylist(), blank="(blank)")]
 
 
 def spelled(value: float | None) -> str:
@@ -121,15 +126,14 @@ def borderline_sentence(analysis: Analysis) -> str:
     assert isinstance(analysis, ColumnAnalysis) and analysis.borderline_counts is not None
     counts = analysis.borderline_counts
     shapes = Counter(analysis.shape(fit) for fit in np.flatnonzero(counts)[:1000])
-    words = [shape for shape, _ in shapes.most_common() if shape]
+    words = {
+        word: None for shape, _ in shapes.most_common() for word in shape.split(" and ") if word
+    }
     total = int(counts.sum())
     why = (
         "there are too few values to tell"
         if set(shapes) == {TOO_FEW}
-        else (
-            f"no clear gap parts {'it' if total == 1 else 'them'} from the rest"
-            + (f" ({'; '.join(words)})" if words else "")
-        )
+        else ("within reach of the column's own tail" + (f" ({', '.join(words)})" if words else ""))
     )
     return (
         f"Borderline: {counted(total, 'value')} beyond the box plot's fences, but {why}. "
@@ -140,34 +144,36 @@ def borderline_sentence(analysis: Analysis) -> str:
 def _borderline_section(analysis: Analysis) -> list[str]:
     if not analysis.borderline:
         return []
-    lines, shown = finding_lines(analysis, analysis.borderline, BORDERLINE_SHOWN, borderline=True)
     assert isinstance(analysis, ColumnAnalysis) and analysis.borderline_counts is not None
-    if hidden := analysis.borderline_counts.sum() - shown:
-        lines.append(f"{hidden:,} more not shown.")
+    total = analysis.borderline_counts.sum()
+    most = BORDERLINE_SHOWN if total <= BORDERLINE_SHOWN else BORDERLINE_SHOWN // 2
+    lines, shown = finding_lines(analysis, analysis.borderline, most, borderline=True)
+    lines += [f"{total - shown:,} more not shown."] * bool(total > shown)
     return paragraph(borderline_sentence(analysis)) + lines
 
 
+def _shown_fits(analysis: Analysis) -> list[int]:
+    return analysis.notable(FITS_SHOWN if len(analysis.checked) <= FITS_SHOWN else FITS_SHOWN // 2)
+
+
 def _fits_section(analysis: Analysis) -> list[str]:
-    fits = analysis.notable(FITS_SHOWN)
-    cells = {
-        "column" if isinstance(analysis, ColumnAnalysis) else "fit": [
-            clipped(analysis.title(fit), 60) for fit in fits
-        ]
-    }
-    if isinstance(analysis, ColumnAnalysis):
-        cells["box plot"] = _boxes(analysis, fits)
+    fits = _shown_fits(analysis)
+    cells = _group_labels(analysis, np.array(fits))
     counts = {"flagged": analysis.flagged, "unchecked": analysis.unchecked}
-    if (borderline := getattr(analysis, "borderline_counts", None)) is not None:
-        counts["borderline"] = borderline
-    cells |= {name: [f"{values[fit]:,}" for fit in fits] for name, values in counts.items()}
-    if borderline is None and not np.isnan(analysis.expected[fits]).all():
-        cells["expected"] = [expected_text(analysis.expected[fit]) for fit in fits]
-    lines = columns(
-        list(cells),
-        list(zip(*cells.values(), strict=True)),
-        left={0, 1} if "box plot" in cells else {0},
-        whole={1},
-    )
+    if isinstance(analysis, ColumnAnalysis):
+        if len(analysis.roles.columns) > 1 or not cells:
+            cells.insert(0, _labels("column", (analysis.columns(fit)[0] for fit in fits), 40))
+        cells.append(["box plot", *_boxes(analysis, fits)])
+        if analysis.borderline_counts is not None:
+            counts["borderline"] = analysis.borderline_counts
+    elif not cells:
+        cells.append(_labels("fit", map(analysis.title, fits), 120))
+    text = range(len(cells))
+    cells += [[name, *(f"{values[fit]:,}" for fit in fits)] for name, values in counts.items()]
+    if expected := not np.isnan(analysis.expected[fits]).all():
+        cells.append(["expected", *map(expected_text, analysis.expected[fits])])
+    header, *body = zip(*cells, strict=True)
+    lines = columns(header, body, left=text, whole=[p for p in text if header[p] == "box plot"])
     if hidden := len(analysis.checked) - len(fits):
         flagged = len(analysis.found) - analysis.flagged[fits].sum()
         unchecked = analysis.unchecked.sum() - analysis.unchecked[fits].sum()
@@ -175,7 +181,7 @@ def _fits_section(analysis: Analysis) -> list[str]:
             f"{hidden:,} more not shown, with {flagged:,} flagged and {unchecked:,} unchecked. "
             "For all of them: --format json, or result.summary."
         )
-    if "expected" in cells:
+    if expected:
         lines.append("(expected: the flags that clean normal data would get by chance)")
     return lines
 
@@ -243,7 +249,7 @@ def stray_notes(analysis: Analysis) -> list[str]:
 def closing_notes(analysis: Analysis) -> list[str]:
     """Remarks on the fits shown, stray text, columns left out, and what reading assumed."""
     remarked: dict[str, list[str]] = {}
-    for fit in analysis.notable(FITS_SHOWN):
+    for fit in _shown_fits(analysis):
         for remark in analysis.remarks(fit):
             remarked.setdefault(remark, []).append(clipped(analysis.title(fit), 40))
     alone = len(analysis.checked) == 1
