@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from farout.core.arrays import Floats, Ints
+from farout.core.arrays import Floats, Ints, viewless
 from farout.core.errors import FaroutError
 from farout.engine.groups import Groups
 from farout.engine.roles import Roles
@@ -45,7 +45,7 @@ class Windows:
         if name := self._roles.order:
             from farout.tables.dates import ordering
 
-            keys = ordering(self._batch.data.column(name), name)
+            keys = ordering(viewless(self._batch.data.column(name)), name)
             if not (keys[1:] >= keys[:-1]).all():
                 order = np.argsort(keys, kind="stable")
                 # A row with no place in the order is a run of its own, and so unchecked.
