@@ -86,6 +86,63 @@ def test_many_heavy_tailed_columns_stay_quiet():
         assert failed <= 2
 
 
+@pytest.mark.parametrize("method", METHODS)
+def test_twenty_sigma_fails_among_many_columns_and_few_training_rows(method):
+    random, failed = np.random.default_rng(0), 0
+    for _ in range(20):
+        new = random.normal(size=(2000, 20))
+        new[7, 3] = 20  # for regression, in a predictor that predicts nothing
+        outcome = fo.check(new, fo.find(random.normal(size=(200, 20)), method).limits)
+        failed += any("row 8" in failure.reason for failure in outcome.failures)
+    assert failed >= 12
+
+
+@pytest.mark.parametrize("method", ["auto", "iqr"])
+@pytest.mark.parametrize(
+    ("draw", "code"),
+    [
+        (lambda random, n: random.lognormal(3, 0.6, n).round(), -1),
+        (lambda random, n: random.lognormal(6, 1, n).round(2), 9999),
+        (lambda random, n: random.poisson(1.5, n), -1),
+        (lambda random, n: random.integers(1, 6, n), -1),
+        (lambda random, n: random.integers(18, 80, n), -1),
+        (lambda random, n: random.standard_t(3, n) * 50, -999),
+    ],
+)
+def test_a_new_code_fails_even_where_its_neighbour_passes(method, draw, code):
+    random = np.random.default_rng(1)
+    limits, new = fo.find(draw(random, 300), method).limits, draw(random, 2000).astype(float)
+    new[5] = code + 0.5
+    assert "wild" not in kinds(new, limits)
+    new[5] = code
+    outcome = fo.check(new, limits)
+    assert outcome.failures[0].reason == "1 wild value, in row 6."
+    assert "missing-value code" in str(outcome)
+
+
+def test_a_code_that_could_be_a_value_passes():
+    random = np.random.default_rng(0)
+    for old, new in [
+        (random.normal(9, 3, 200).round(), random.normal(9, 3, 20_000).round()),
+        (random.integers(1, 99, 200), [99, 50]),
+        (random.integers(1, 10, 200) * 100 - 1, [999, 499]),
+    ]:
+        assert fo.check(new, fo.find(old).limits).passed
+
+
+def test_a_constant_column_allows_a_small_change_but_no_slip():
+    limits = fo.find([2024] * 300).limits
+    passed = [fo.check([2024] * 99 + [x], limits).passed for x in (2024, 2025, 20240, -1)]
+    assert passed == [True, True, False, False]
+
+
+@pytest.mark.parametrize("method", METHODS)
+def test_an_error_in_the_fitted_table_does_not_excuse_itself(method):
+    students = ROOT / "examples" / "students.csv"
+    (failure,) = fo.check(students, fo.find(students, method).limits).failures
+    assert failure.reason == "1 wild value, in row 27."
+
+
 def test_it_says_when_the_promise_does_not_hold():
     limits = fo.find(batch(0, 100)).limits
     assert "few rows" in str(fo.check(batch(1, 100), limits))

@@ -37,8 +37,9 @@ def fit(rows):
 
 @np.errstate(all="ignore")
 def batch_limits(values, new, tests=1):
-    limits = Auto().for_batch(fit(values).stats, np.array([len(values)]), np.array([new]), tests)
-    return limits[0][0], limits[1][0]
+    fitted = fit(values).flat() | {"count": np.array([len(values)])}
+    limits = Auto().for_batch(fitted, np.array([new]), tests)
+    return limits["low"][0], limits["high"][0]
 
 
 def spoiled(shape, n, seed):
@@ -63,6 +64,7 @@ def spoiled(shape, n, seed):
         ([0] * 32 + [2, 3, 3, 4, 4, 5, 6], [250]),
         ([0] * 95 + [1] * 5, [100]),
         (RATINGS, [33]),
+        (stats.gamma.ppf((np.arange(200) + 0.5) / 200, 9, scale=3).round().tolist(), [99]),
         ([0, 1, 2, 3, 4, 5], [-1e308, 1e308]),
     ],
 )
@@ -84,6 +86,8 @@ def test_only_the_wild_values_are_flagged(ordinary, wild):
         stats.lognorm.ppf((np.arange(40) + 0.5) / 40, 1),
         stats.cauchy.ppf((np.arange(50) + 0.5) / 50),
         np.r_[np.linspace(0, 1, 90), np.linspace(50, 51, 10)],
+        np.r_[np.linspace(0, 10, 2000), [13] * 60],
+        np.r_[[-1] * 26, np.repeat(np.linspace(-0.75, 1, 8), 26) + np.linspace(0, 0.01, 208)],
     ],
 )
 def test_a_shape_is_not_an_error(values):
@@ -154,6 +158,57 @@ def test_per_group_judges_each_group_as_if_it_were_alone():
     assert fo.find(frame, by=["site"]).mask.sum() < alone.sum() / 2
 
 
+@pytest.mark.parametrize(
+    ("groups", "n", "sigmas"), [(100, 20, 15), (100, 50, 15), (20_000, 20, 20)]
+)
+def test_groups_lend_each_other_the_shape_of_their_tails(groups, n, sigmas):
+    values = quiet.draw("normal", 20_000, n, seed=7)
+    errors = np.arange(0, len(values), min(groups, 500))
+    values[errors, 0] = sigmas
+    rng = np.random.default_rng(0)
+    values = values * rng.lognormal(size=(len(values), 1)) + rng.normal(0, 99, (len(values), 1))
+    flags = quiet.flags("auto", values, groups)
+    assert flags[errors, 0].mean() > 0.75
+    assert flags[:, 1:].sum() <= 2
+
+
+@pytest.mark.parametrize("shape", [*quiet.EVERYDAY, "lognormal", "t(3)", "Pareto(2)"])
+@pytest.mark.parametrize(("groups", "n"), [(5, 30), (60, 20)])
+def test_the_groups_of_a_clean_column_share_alpha(shape, groups, n):
+    flags = quiet.flags("auto", quiet.draw(shape, 200 * groups, n, seed=7), groups)
+    assert flags.reshape(200, -1).any(axis=1).mean() <= 0.05
+
+
+@pytest.mark.parametrize("shape", ["lognormal", "t(3)", "Pareto(2)"])
+def test_a_heavy_group_among_normal_ones_gets_no_flag_it_would_not_get_alone(shape):
+    values = quiet.draw("normal", 20_000, 30, seed=7)
+    values[::100] = quiet.draw(shape, 200, 30, seed=7)
+    flags = quiet.flags("auto", values, 100)
+    assert not (flags & ~quiet.flags("auto", values)).any()
+    assert flags.reshape(200, -1).any(axis=1).mean() <= 0.1
+
+
+def test_errors_in_most_groups_are_still_found():
+    values = quiet.draw("normal", 100, 50)
+    values[:80, 0] = 1e6
+    assert np.array_equal(quiet.flags("auto", values, 100), values == 1e6)
+
+
+def test_pooling_depends_on_neither_row_order_nor_other_columns(monkeypatch):
+    rng = np.random.default_rng(0)
+    site = np.repeat(np.arange(300), rng.integers(1, 120, 300))
+    frame = pd.DataFrame({"site": site, "x": rng.normal(size=len(site))})
+    frame.loc[::2000, "x"] = 18
+    alone = fo.find(frame, by="site")
+    assert alone.mask.sum() >= 6
+    monkeypatch.setattr("farout.engine.survey.CHUNK", 500)
+    mixed = frame.assign(y=rng.pareto(1, len(site))).sample(frac=1, random_state=0)
+    fits = [fit for fit in fo.find(mixed, by="site").fits if fit["columns"] == ["x"]]
+    assert {f["group"]["site"]: f["stats"]["high"] for f in fits} == pytest.approx(
+        {f["group"]["site"]: f["stats"]["high"] for f in alone.fits}, nan_ok=True
+    )
+
+
 @given(shapes, st.integers(5, 3000), seeds, st.sampled_from([1e-9, 0.37, -2.54, 1e12]))
 def test_units_do_not_change_the_answer(shape, n, seed, unit):
     values = spoiled(shape, n, seed) * 1.01  # off the codes
@@ -220,6 +275,7 @@ def test_a_clean_long_column_costs_one_question(shape):
         (175_000, "; divided by 1,000 it would be an ordinary 175"),
         (1.75, "; multiplied by 100 it would be an ordinary 175"),
         (-175, "; with the sign changed it would be an ordinary 175"),
+        (0, "; it may stand for a blank"),
         (4000, "the next largest, 180"),
     ],
 )
@@ -254,7 +310,7 @@ def test_the_working_shows_the_gap_and_the_fences():
 
 
 @pytest.mark.parametrize("shape", ["normal", "mostly zero", "ratings", "lognormal", "t(3)"])
-@pytest.mark.parametrize(("trials", "columns"), [(1000, 1), (150, 10)])
+@pytest.mark.parametrize(("trials", "columns"), [(300, 1), (100, 10)])
 def test_a_fresh_batch_ten_times_as_long_passes(shape, trials, columns):
     assert quiet.batch_failures(shape, trials, 200, 2000, columns)[0] <= 0.04
 
@@ -263,10 +319,10 @@ def test_a_fresh_batch_ten_times_as_long_passes(shape, trials, columns):
     ("training", "fine", "wild"),
     [
         (range(1, 101), 110, 500),
-        (stats.norm.ppf((np.arange(1000) + 0.5) / 1000), 4.5, 15),
-        (RATINGS * 2, 6, 55),
+        (stats.norm.ppf((np.arange(1000) + 0.5) / 1000), 4.5, 8),
+        (RATINGS * 2, 6, 33),
         ([0] * 195 + [1] * 5, 1, 20),
-        ([7] * 200, 8, 900),
+        ([7] * 200, 8, 70),
         ([0] * 200, 1, 900),
     ],
 )

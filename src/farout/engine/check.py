@@ -1,7 +1,7 @@
 """Saved limits applied to a new batch, without refitting."""
 
 from collections.abc import Callable, Iterator, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import Any
 
@@ -20,8 +20,10 @@ from farout.engine.matrix import Layout, RowJudge
 from farout.engine.roles import Roles, is_number, match, naming_column
 from farout.engine.rows import RowAnalysis
 from farout.engine.survey import Arrays, Survey
-from farout.methods.column import ColumnMethod, Fences
+from farout.methods.auto import Auto
+from farout.methods.column import ColumnMethod
 from farout.methods.row import RowMethod
+from farout.stats.codes import is_code
 from farout.stats.drift import NOT_ZERO, clearly_more
 from farout.stats.summary import Summary
 from farout.tables.table import Table
@@ -74,15 +76,23 @@ def check(table: Table, limits: Limits, id: str | None = None) -> Outcome:
     saved = partial(_saved, seen, len(limits.keys))
     usual = saved(numeric, limits.usual)
     sizes = _sizes(survey, usual)
-    fits = kept if limits.models is None else [0]
-    if isinstance(limits.method, ColumnMethod) and limits.fences is not None:
-        _apply_fences(
-            outcome, survey, roles, saved(fits, limits.fences), saved(fits, limits.wild), sizes
-        )
-    else:
-        _apply_models(outcome, groups, roles, seen, saved(fits, limits.wild))
-    analysis = outcome.analysis
-    assert analysis is not None
+    fits, new = (kept if limits.models is None else [0]), sizes["count"]
+    tests = max(int(np.count_nonzero(new)), 1) + len(groups) * (limits.models is not None)
+    rule = limits.method if isinstance(limits.method, Auto) else GUARD
+    guard = _guarded(survey, roles, rule, saved(numeric, limits.wild), new, tests)
+    analysis: Analysis = guard
+    outcome.guard, outcome.wild = guard, guard.found
+    if not isinstance(limits.method, ColumnMethod):
+        analysis = _modelled(table, limits, groups, roles, seen)
+        high = GUARD.for_batch(saved(fits, limits.fences), analysis.checked, tests)["high"]
+        found = analysis.found
+        found = found.take((found.score > high[found.fit]) | np.isinf(found.score))
+        if len(found) >= len(guard.found):
+            outcome.guard, outcome.wild = analysis, found
+    elif rule is GUARD:
+        fences = saved(fits, limits.fences) | {"count": new}
+        analysis = ColumnAnalysis(survey, limits.method, roles, fences)
+    outcome.analysis = analysis
     trained = saved([0], {"rows": limits.sizes})["rows"]
     outcome.failures += _wild(outcome)
     outcome.failures += _flags(analysis, saved(fits, limits.counts))
@@ -144,30 +154,25 @@ def _sizes(survey: Survey, usual: Arrays) -> Arrays:
     return survey.ask(question, np.column_stack(limits))
 
 
-@np.errstate(all="ignore")
-def _widened(method: ColumnMethod, fitted: Arrays, new: Ints) -> Arrays:
-    stats, count = Fences.of(fitted).stats, np.nan_to_num(fitted["count"]).astype(np.int64)
-    low, high = method.for_batch(stats, count, new, max(np.count_nonzero(new), 1))
-    unfitted = np.isnan(fitted["low"])
-    fences = {"low": np.where(unfitted, np.nan, low), "high": np.where(unfitted, np.nan, high)}
-    return fitted | fences | {"count": new}
+def _guarded(
+    survey: Survey, roles: Roles, rule: Auto, fitted: Arrays, new: Ints, tests: int
+) -> ColumnAnalysis:
+    """The batch's columns under `rule`, whose every flag is a wild value."""
+    wide = rule.for_batch(fitted, new, tests)
+
+    def question(batch: Summary, *own: Floats) -> Arrays:
+        return rule.without_codes(dict(zip(wide, own, strict=True)), tests, batch)
+
+    fitted = survey.ask(question, *wide.values()) | {"count": new}
+    guard = ColumnAnalysis(survey, rule, replace(roles, columns=(*survey.columns,)), fitted)
+    # A fence that was drawn in for a code is not meant for the ordinary values past it.
+    fit, value = guard.found.fit, guard.found.value
+    within = (wide["low"][fit] <= value) & (value <= wide["high"][fit])
+    guard.found = guard.found.take(~within | is_code(value, np.full(len(value), np.nan)))
+    return guard
 
 
-def _apply_fences(
-    outcome: Outcome, survey: Survey, roles: Roles, fences: Arrays, wild: Arrays, sizes: Arrays
-) -> None:
-    method = outcome.limits.method
-    assert isinstance(method, ColumnMethod)
-    guard = analysis = ColumnAnalysis(
-        survey, method, roles, _widened(method, fences, sizes["count"])
-    )
-    if not method.discerning:
-        guard = ColumnAnalysis(survey, GUARD, roles, _widened(GUARD, wild, sizes["count"]))
-    outcome.analysis, outcome.guard, outcome.wild = analysis, guard, guard.found
-
-
-def _apply_models(outcome: Outcome, groups: Groups, roles: Roles, seen: Ints, wild: Arrays) -> None:
-    limits = outcome.limits
+def _modelled(table: Table, limits: Limits, groups: Groups, roles: Roles, seen: Ints) -> Analysis:
     assert isinstance(limits.method, RowMethod) and limits.models is not None
     renamed = zip(limits.columns, roles.columns, strict=True)
     levels = {own: limits.levels[name] for name, own in renamed if name in limits.levels}
@@ -176,10 +181,7 @@ def _apply_models(outcome: Outcome, groups: Groups, roles: Roles, seen: Ints, wi
     judge = RowJudge(
         layout, groups, models, layout.quantities(next(filter(None, limits.models))), True
     )
-    analysis = RowAnalysis(outcome.table, limits.method, roles, groups, judge)
-    found, high = analysis.found, _widened(GUARD, wild, analysis.checked)["high"]
-    outcome.analysis = outcome.guard = analysis
-    outcome.wild = found.take((found.score > high[found.fit]) | np.isinf(found.score))
+    return RowAnalysis(table, limits.method, roles, groups, judge)
 
 
 def _wild(outcome: Outcome) -> Iterator[Failure]:
@@ -195,7 +197,7 @@ def _wild(outcome: Outcome) -> Iterator[Failure]:
 def _excesses(
     groups: Groups,
     title: Callable[[int], str],
-    counts: Sequence[Floats],
+    counts: Sequence[np.ndarray],
     least_share: float = 0,
 ) -> Iterator[tuple[str, int | None, Floats]]:
     """Where (new, of, old, of) is clearly more: a column over all groups, or else one group.
@@ -205,7 +207,7 @@ def _excesses(
     each = np.where(np.isnan(counts).any(axis=0), 0, counts).reshape(4, -1, len(groups))
     pooled = each.sum(axis=2, keepdims=True)
     tested = np.concatenate([pooled, each], axis=2) if groups.by else pooled
-    alpha = ALPHA / max(np.count_nonzero(tested[1]), 1)
+    alpha = ALPHA / max(int(np.count_nonzero(tested[1])), 1)
     failed = clearly_more(*tested, alpha) & (tested[0] > least_share * tested[1])  # type: ignore[call-arg]
     failed[failed[:, 0] & (failed[:, 1:].sum(axis=1) != 1), 1:] = False
     failed[failed[:, 1:].any(axis=1), 0] = False
@@ -224,7 +226,7 @@ def _shares(counts: Floats, what: str) -> str:
 
 
 def _flags(analysis: Analysis, old: Arrays) -> Iterator[Failure]:
-    if getattr(analysis.method, "discerning", False):
+    if isinstance(analysis.method, Auto):
         return  # each of its flags is a wild value
     counts = analysis.flagged, analysis.checked, old["flagged"], old["checked"]
 

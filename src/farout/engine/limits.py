@@ -27,7 +27,7 @@ from farout.stats.matrix import MatrixSummary
 from farout.tables.output import atomic
 
 FORMAT, VERSION = "farout limits", 1
-GUARD = Auto()
+GUARD = Auto(per="group")
 """Whatever the method, a value that this rule flags is wild, and one is enough to fail a batch."""
 
 
@@ -35,8 +35,9 @@ GUARD = Auto()
 class Limits:
     """What a table looked like, and the limits that were fitted to it.
 
-    `keys` and `sizes` are of its groups. `usual` has an entry for each numeric column and group.
-    `counts`, `wild` and `fences` or `models` have one for each fit.
+    `keys` and `sizes` are of its groups. `usual` and the guard's fences, `wild`, have an entry for
+    each numeric column and group. `counts`, `fences` and `models` have one for each fit; the
+    fences of a model are the guard's, on its scores.
     """
 
     method: Method
@@ -48,7 +49,7 @@ class Limits:
     usual: Arrays
     counts: Arrays
     wild: Arrays
-    fences: Arrays | None
+    fences: Arrays
     models: list[Model | None] | None
     inputs: Sequence[Path] = ()
 
@@ -62,15 +63,15 @@ class Limits:
         if roles.window or not isinstance(method, ColumnMethod | MergingMethod):
             what = "a window" if roles.window else method.name
             raise FaroutError(f"{what} has no limits to save; use a column method or regression")
-        fences, models, levels = None, None, {}
+        models, levels = None, {}
         if isinstance(analysis, ColumnAnalysis):
             survey, fences = analysis.survey, analysis.fences.flat() | {"count": analysis.count}
-            wild = fences if analysis.method.discerning else survey.ask(_guard)
         else:
             assert isinstance(analysis, RowAnalysis)
             models, levels = list(analysis.judge.models), dict(analysis.layout.levels)
             survey = Survey(analysis.table, [n for n in roles.columns if n not in levels], groups)
-            wild = _guard_scores(analysis)
+            fences = _guard_scores(analysis)
+        wild = fences if isinstance(method, Auto) else survey.ask(_guard)
         counts = {"checked": analysis.checked, "flagged": analysis.flagged}
         usual, keys = survey.ask(magnitudes), plain_keys(groups)
         return cls(
@@ -87,16 +88,15 @@ class Limits:
     def _document(self) -> dict[str, Any]:
         count = len(self.keys)
         fits = [{"group": self.keys[f % count]} | own for f, own in enumerate(_rows(self.counts))]
-        if self.fences is not None:
-            for number, fences in enumerate(_rows(self.fences)):
-                fits[number] = {"column": self.columns[number // count], **fits[number]}
-                fits[number]["fences"] = {name: fences[name] for name in ("low", "high")} | fences
-        if isinstance(self.method, MergingMethod) and self.models is not None:
-            for own, model in zip(fits, self.models, strict=True):
-                own["model"] = model and self.method.save(model)
+        for number, (own, fences) in enumerate(zip(fits, _rows(self.fences), strict=True)):
+            own["fences"] = {name: fences[name] for name in ("low", "high")} | fences
+            if isinstance(self.method, MergingMethod) and self.models is not None:
+                own["model"] = (model := self.models[number]) and self.method.save(model)
+            else:
+                fits[number] = {"column": self.columns[number // count], **own}
+        usual = _rows(self.usual)
         if self.wild is not self.fences:
-            for own, wild in zip(fits, _rows(self.wild), strict=True):
-                own["wild"] = wild
+            usual = [own | {"wild": x} for own, x in zip(usual, _rows(self.wild), strict=True)]
         return {
             "format": FORMAT,
             "version": VERSION,
@@ -108,7 +108,7 @@ class Limits:
             "fits": fits,
             "usual": [
                 {"column": self.numeric[entry // count], "group": self.keys[entry % count]} | own
-                for entry, own in enumerate(_rows(self.usual))
+                for entry, own in enumerate(usual)
             ],
         }
 
@@ -136,20 +136,19 @@ class Limits:
         columns, by = (tuple(map(str.__str__, document[key])) for key in ("columns", "by"))
         levels = {name: tuple(words) for name, words in document["levels"].items()}
         keys = [group["key"] for group in document["groups"]]
-        fences = models = None
+        models = None
         if isinstance(method, MergingMethod):
             models = [own["model"] and method.load(own["model"]) for own in fits]
-        else:
-            fences = _arrays([own["fences"] for own in fits], _figures(method))
-        discerning = fences is not None and getattr(method, "discerning", False)
-        wild = fences if discerning else _arrays([own["wild"] for own in fits], _figures(GUARD))
+        figures = _figures(method if models is None else GUARD)
+        wild = fences = _arrays([own["fences"] for own in fits], figures)
+        if not isinstance(method, Auto):
+            wild = _arrays([own["wild"] for own in document["usual"]], _figures(GUARD))
         usual = _arrays(document["usual"], magnitudes(MatrixSummary(np.ones((1, 1)))))
         expected = (len(columns) if models is None else 1), len(columns) - len(levels)
         shapes = len(fits), len(document["usual"])
         if shapes != tuple(n * len(keys) for n in expected) or {*map(len, keys)} != {len(by)}:
             raise ValueError("parts are missing")
         sizes, counts = _arrays(document["groups"], ["rows"]), _arrays(fits, ["checked", "flagged"])
-        assert wild is not None
         return cls(
             *(method, columns, levels, by, keys, sizes["rows"]),
             *(usual, counts, wild, fences, models, [path]),
@@ -170,7 +169,7 @@ def _guard_scores(analysis: RowAnalysis) -> Arrays:
     parts = []
     for group, model in enumerate(analysis.judge.models):
         scores = np.empty(0) if model is None else analysis.judged(group)[2].score
-        parts.append(_guard(MatrixSummary(scores[None].copy(), len(analysis.groups))))
+        parts.append(_guard(MatrixSummary(scores[None].copy())))
     return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 

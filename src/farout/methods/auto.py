@@ -1,5 +1,6 @@
 """The default rule: flag what stands apart from the column's own tail."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Literal
 
@@ -13,10 +14,12 @@ from farout.methods.column import ColumnMethod, Fences, Found, Stats
 from farout.methods.iqr import quartile_step
 from farout.methods.method import setting
 from farout.methods.working import Working
-from farout.stats.apart import split
-from farout.stats.codes import is_code
-from farout.stats.ends import opposite
-from farout.stats.fences import Body, fresh_fences
+from farout.stats.apart import split, strays
+from farout.stats.codes import is_code, new_codes
+from farout.stats.ends import Ends, opposite
+from farout.stats.fences import Body
+from farout.stats.forecast import forecast
+from farout.stats.pooling import pool
 from farout.stats.summary import Summary
 
 _TAIL = ("last", "tail1", "tail2", "tail3")
@@ -58,32 +61,38 @@ class Auto(ColumnMethod):
         "column", "whether a column's groups share alpha, or each group has its own"
     )
 
-    def fit(self, column: Summary) -> Fences:
-        ends = split(column, self.alpha / (column.groups if self.per == "column" else 1))
-        (q1, q3), (low, high) = _sides(ends.body.hinge), _sides(ends.fence)
+    @np.errstate(all="ignore")
+    def pool(self, ask: Callable[..., Stats], groups: int) -> tuple[Floats, ...]:
+        if self.per == "group" or groups == 1:
+            return ()
+        found = ask(strays)
+        most, count = found["strays"].reshape(-1, groups), found["count"].reshape(-1, groups)
+        return pool(most, count, self.alpha)
+
+    def fit(self, column: Summary, *pooled: Floats) -> Fences:
+        ends = split(column, self.alpha, column.groups if self.per == "column" else 1, pooled)
+        q1, q3 = _sides(ends.body.hinge)
         median, step = _sides(ends.body.median)[1], _sides(ends.body.step)[1]
         stats = {"q1": q1, "median": median, "q3": q3, "step": np.where(step < np.inf, step, 0)}
         named = {"next": ends.beyond, "code": ends.code, **dict(zip(_TAIL, ends.tail, strict=True))}
         for name, values in named.items():
             stats[f"{name}_low"], stats[f"{name}_high"] = _sides(values)
-        # A score of 1 is the fence on either side, however skewed the column.
-        return Fences(low, high, (median, median), (median - low, high - median), stats)
+        return _fences(ends.fence, stats)
 
-    def for_batch(self, stats: Stats, count: Ints, new: Ints, tests: int) -> tuple[Floats, Floats]:
-        """About `new / count` fresh values pass the old extreme, and each may leave a gap.
+    @np.errstate(all="ignore")
+    def for_batch(self, fitted: Stats, new: Ints, tests: int) -> Stats:
+        """A saved fit, widened for `new` fresh values in each of a batch's `tests` entries."""
+        tail, body = _remembered(fitted)
+        count = np.tile(np.nan_to_num(fitted["count"]).astype(np.int64), 2)
+        fence, new = _ends(fitted["low"], fitted["high"]), np.tile(np.maximum(new, 1), 2)
+        return _fences(forecast(tail, count, body, fence, new, tests, self.alpha), fitted).flat()
 
-        The 2.5 is a margin for heavy tails, which the promise for a batch covers too.
-        """
-        tail = np.array([_ends(stats[f"{name}_low"], stats[f"{name}_high"]) for name in _TAIL])
-        body = Body(
-            hinge=_ends(stats["q1"], stats["q3"]),
-            median=_ends(stats["median"], stats["median"]),
-            far_hinge=_ends(stats["q3"], stats["q1"]),
-            far_end=-opposite(tail[0]),
-            step=np.tile(np.where(stats["step"] > 0, stats["step"], np.inf), 2),
-        )
-        alpha = self.alpha * np.minimum(count / (2.5 * np.maximum(new, 1) * tests), 10)
-        return _sides(fresh_fences(tail, np.tile(count, 2), body, np.tile(alpha, 2)))
+    def without_codes(self, fitted: Stats, tests: int, batch: Summary) -> Stats:
+        """The fit with its fences drawn in past any code in `batch` that cannot be a real value."""
+        (tail, body), growth = _remembered(fitted), np.tile(batch.count / fitted["count"], 2)
+        codes = new_codes(Ends(batch), tail, body, growth, self.alpha / 5 / tests)
+        inside = codes - (codes - tail[0]) / 1000
+        return _fences(np.fmin(inside, _ends(fitted["low"], fitted["high"])), fitted).flat()
 
     def reasons(self, found: Found) -> pa.Array:
         value, above = found.value, found.above
@@ -104,7 +113,7 @@ class Auto(ColumnMethod):
         shared = self.per == "column" and column.groups > 1
         promise = f"at most {100 * self.alpha:g}% of the time"
         if shared:
-            promise += f", over all {column.groups:,} groups"
+            promise += f", over all {column.groups:,} groups, whose tails are allowed for too"
         return [
             quartile_step(column, show, "hinges"),
             Step("Look for a wide gap at each end", [_gap(show, "low"), _gap(show, "high")]),
@@ -161,6 +170,23 @@ def _ends(low: Floats, high: Floats) -> Floats:
     return np.r_[-low, high]
 
 
+def _remembered(stats: Stats) -> tuple[Floats, Body]:
+    tail = np.array([_ends(stats[f"{name}_low"], stats[f"{name}_high"]) for name in _TAIL])
+    return tail, Body(
+        hinge=_ends(stats["q1"], stats["q3"]),
+        median=_ends(stats["median"], stats["median"]),
+        far_hinge=_ends(stats["q3"], stats["q1"]),
+        far_end=-opposite(tail[0]),
+        step=np.tile(np.where(stats["step"] > 0, stats["step"], np.inf), 2),
+    )
+
+
+def _fences(limits: Floats, stats: Stats) -> Fences:
+    """A score of 1 is the fence on either side, however skewed the column."""
+    (low, high), median = _sides(limits), stats["median"]
+    return Fences(low, high, (median, median), (median - low, high - median), stats)
+
+
 def _hints(value: Floats, stats: Stats) -> pa.Array:
     """The slip of the pen, if any, whose undoing puts each value nearest mid-column."""
     import pyarrow.compute as pc
@@ -168,7 +194,7 @@ def _hints(value: Floats, stats: Stats) -> pa.Array:
     q1, median, q3 = stats["q1"], stats["median"], stats["q3"]
     margin = (q3 - q1) / 2 + 1e-9 * np.abs(median)
     # A box that spans a power of ten would otherwise catch every value.
-    low, high = q1 - np.minimum(margin, np.abs(q1) / 2), q3 + np.minimum(margin, np.abs(q3) / 2)
+    low, high = q1 - np.minimum(margin, np.abs(q1) / 5), q3 + np.minimum(margin, np.abs(q3) / 5)
     slip, mended = np.zeros(len(value), np.int64), np.full(len(value), np.inf)
     for index, factor in enumerate(_SLIPS, 1):
         with np.errstate(over="ignore"):
@@ -177,4 +203,6 @@ def _hints(value: Floats, stats: Stats) -> pa.Array:
         slip[better], mended[better] = index, x[better]
     how = choose(slip, "", *_SLIPS.values())
     hints = sentences("; {how} it would be an ordinary {x}", how=how, x=mended)
-    return pc.if_else(pc.equal(how, ""), how, hints)
+    return pc.if_else(
+        pc.equal(how, ""), choose(value == 0, "", "; it may stand for a blank"), hints
+    )

@@ -1,6 +1,8 @@
 """Which values stand apart: codes, then all beyond the innermost gap that its tail cannot cross."""
 
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
+from functools import partial
 from itertools import pairwise
 
 import numpy as np
@@ -10,6 +12,7 @@ from farout.stats import gaps
 from farout.stats.codes import lone_codes, piled_codes
 from farout.stats.ends import Ends, opposite
 from farout.stats.fences import Body, fences, least_gap
+from farout.stats.pooling import spread
 from farout.stats.quantiles import places
 from farout.stats.summary import Summary
 from farout.stats.tails import LONGEST, damped, tail_depths
@@ -42,29 +45,68 @@ class _Survey:
     body: Body
 
 
-def split(column: Summary, alpha: float) -> Split:
-    """Split each entry so that one of everyday shape loses a value at most `alpha` of the time."""
+def split(column: Summary, alpha: float, groups: int = 1, pooled: Sequence[Floats] = ()) -> Split:
+    """Split each entry so that one of everyday shape loses a value at most `alpha` of the time.
+
+    That holds over all the `groups` of its column together. `pooled` is what they say of each
+    other: the bounds and heaviness from `stats.pooling`.
+    """
     alpha = float(damped(alpha))
+    peers = np.tile(pooled or np.full((2, len(column.count)), [[np.nan], [1]]), 2)
     ends = Ends(column)
     seen = _survey(ends)
     extreme = seen.rungs[0]
     code, beyond = np.full((2, len(extreme)), np.nan)
     while True:
         rungs = seen.rungs[[0, 1, gaps.FEW, -1]]
-        found, start = piled_codes(ends, rungs, seen.body.median, seen.body.step, alpha)
+        found, start = piled_codes(ends, rungs, seen.body.median, seen.body.step, alpha / groups)
         if not (start > seen.start).any():
             break
         code = np.fmin(code, found)
         seen, beyond = _inside(ends, seen.body, np.maximum(start, seen.start))
 
-    tail = seen.tail
-    fence = np.fmin(fences(tail, seen.count, seen.body, alpha), tail[0] / 2 + beyond / 2)
-    end, limit, values = _breaks(ends, seen, alpha)
+    tail, rule = seen.tail, partial(_fences, alpha, groups)
+    fence = np.fmin(rule(tail, seen.count, seen.body, peers), tail[0] / 2 + beyond / 2)
+    end, limit, values = _breaks(ends, seen, least_gap(seen.count, alpha), rule, peers)
     fence[end], beyond[end], tail[:, end] = limit, values[0], values[1:]
     if len(end):
         lone = np.fmin(lone_codes(beyond), lone_codes(np.where(beyond > fence, extreme, np.nan)))
         code = np.where(np.isnan(code), lone, code)
     return Split(seen.body, tail, fence, beyond, code)
+
+
+def _fences(
+    alpha: float,
+    groups: int,
+    tail: Floats,
+    count: Ints,
+    body: Body,
+    peers: Floats,
+    share: Floats | float = 1,
+    judged: Floats | None = None,
+) -> Floats:
+    """The bound that `peers` give, but no nearer than if alone, nor further than without them."""
+    alphas = np.broadcast_to(alpha * share, count.shape)
+    alone = fences(tail, count, body, alphas, judged)
+    if groups == 1:
+        return alone
+    last, (bound, heaviness) = tail[0], peers
+    limit = np.maximum(body.median + bound * spread(last, body), alone)
+    # Dividing alpha among the groups would widen the gap at least this much.
+    far = np.flatnonzero(~(limit - last <= groups**0.2 * (alone - last)))
+    tests, judged = groups ** heaviness[far], None if judged is None else judged[far]
+    divided = alphas[far] * np.minimum(tests / groups, 1)
+    unaided = fences(tail[:, far], count[far], body[far], divided, judged, tests)
+    limit[far] = np.fmin(limit[far], unaided)
+    return limit
+
+
+def strays(column: Summary) -> dict[str, np.ndarray]:
+    """The greatest stray, as `stats.pooling` has it, among each entry's few outermost values."""
+    seen = _survey(Ends(column))
+    outer, inner = seen.rungs[: gaps.FEW], seen.rungs[1 : gaps.FEW + 1]
+    most = np.fmax.reduce((outer - seen.body.median) / spread(inner, seen.body))
+    return {"strays": np.fmax(*np.split(most, 2)), "count": column.count}
 
 
 def _survey(ends: Ends) -> _Survey:
@@ -102,18 +144,24 @@ def _inside(ends: Ends, body: Body, start: Ints) -> tuple[_Survey, Floats]:
     return _Survey(start, count, depths, rungs, tail, body), beyond
 
 
-def _breaks(ends: Ends, seen: _Survey, alpha: float) -> tuple[Ints, Floats, Floats]:
+def _breaks(
+    ends: Ends, seen: _Survey, least: Floats, rule: Callable[..., Floats], peers: Floats
+) -> tuple[Ints, Floats, Floats]:
     """The ends with a gap too wide, the fence in each, and the value beyond followed by the tail.
 
     Each gap is judged by the values inside it alone, so that those beyond cannot mask it.
     """
-    body, least = seen.body, least_gap(seen.count, alpha)
+    body = seen.body
     end, depth = gaps.wide_gaps(ends, seen.count, seen.depths, seen.rungs, body, least)
     skipped = depth - seen.start[end]
     left = seen.count[end] - skipped
     values = ends.at(end, np.vstack([depth - 1, depth + tail_depths(left)]))
     beyond, tail = values[0], values[1:]
-    limit = fences(tail, left, body[end], alpha * _share(skipped, tail, left), beyond)
+    many, peers = skipped > gaps.FEW, peers[:, end]
+    peers[0, many] = np.nan  # the bound was not measured so deep
+    limit = rule(tail, left, body[end], peers, _share(skipped, tail, left), beyond)
+    # Many values past a modest gap are a level of their own, such as one large town's rows.
+    limit = np.maximum(limit, tail[0] + 0.8 * many * (tail[0] - body.median[end]))
     won = _innermost(end, depth, beyond > limit)
     return end[won], limit[won], values[:, won]
 

@@ -4,6 +4,7 @@ import numpy as np
 
 from farout.core.arrays import Bools, Floats, Ints
 from farout.stats.ends import Ends, opposite
+from farout.stats.fences import Body
 
 _WHOLE = 10.0 ** np.arange(1, 13) - 1
 _DECIMAL = np.array([99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 99999.9, 99999.99])
@@ -60,15 +61,14 @@ def piled_codes(
         gap - width > np.maximum(edge - further, 2 * step) * np.log(alpha) / -2
     )
     negative = low & (edge <= 0)  # among values that never are
-    two_valued = (code == 1) & (edge == far_end)
-    priced = ~low & (step >= 5) & (gap.round(4) % 5 == 0)  # 799, 899, 999
-    # Honest data often holds a 9 or a 99, so the first of them is no evidence.
-    evidence = pile - (~negative & (code < 100))
+    scaled = (code == 1) & ((edge == far_end) | ~negative)  # -1 or 1, or a scale from -1
+    # Honest data often holds a 9, or a 99 near the rest, so the first of them is no evidence.
+    evidence = pile - (~negative & (code < np.where(gap > edge - median[end], 10, 100)))
     chance = (np.minimum(step, 1) * (width + 1) / gap) ** evidence
     # Next to zeros -1 skips nothing, but a wide column that really went negative would go on.
     heap = negative & (code == rungs[0, end]) & (far_end <= -10) & (pile >= 0.03 * ends.count[end])
     chance = np.where(heap, np.minimum(chance, 0.8**pile), chance)
-    found = (chance < 3 * alpha) & (apart | negative) & ~two_valued & ~priced
+    found = (chance < 3 * alpha) & (apart | negative) & ~scaled & ~_priced(low, step, gap)
     found &= (2 * depth < ends.count[end]) & ((2 * pile >= depth) | negative)
 
     codes, depths = np.full(len(median), np.nan), np.zeros(len(median), np.int64)
@@ -86,6 +86,39 @@ def _pile(ends: Ends, end: Ints, code: Floats) -> tuple[Ints, Ints, Ints]:
     width = np.where(joined, np.where(counts[2] > 0, 2, counts[1] > 0), 0)
     depth = np.where(joined, reached[2], reached[0])
     return depth, depth - passed[0], width
+
+
+def new_codes(ends: Ends, tail: Floats, body: Body, growth: Floats, alpha: float) -> Floats:
+    """The innermost code at each of a batch's `ends` that an older `tail` rules out, or NaN.
+
+    The batch is `growth` times as long, so about that many of its values pass the old extreme.
+    They thin out from there, and only by chance does one land on a code.
+    """
+    last, every = tail[0], np.arange(len(growth))
+    low, wholes = every < len(every) // 2, np.r_[1, _WHOLE]
+    first = np.maximum(np.searchsorted(wholes, last, "right"), np.where(low, 0, 2))
+    codes = wholes.take(first + np.arange(4)[:, None], mode="clip")
+    after = np.nextafter(np.r_[codes, [last], [np.full_like(last, -2)]], np.inf)
+    counts = ends.reaching(every, np.r_[codes, after])
+    held = np.where(codes > last, counts[:4] - counts[4:8], 0)
+    alone, clear = counts[:4] == counts[8], counts[:4] == counts[9]  # of the old end, and of 2
+
+    step = np.minimum(body.step, 1)
+    decay = (last - tail[1] + step) / 2.5
+    chance = step / decay * (1 + (codes - last - step) / (4 * decay)) ** -5
+    chance = np.where(alone, chance**held, np.maximum(growth, 1) * chance)
+    # Amounts and counts are skewed because they cannot go below zero, and ratings stop at 1.
+    skewed = opposite(tail[1] - body.median) > 1.5 * (tail[1] - body.median)
+    heap = last == tail[1]
+    floored = low & (last <= 0) & np.where(skewed, heap | clear, heap & alone & (last < 0))
+    unlikely = (chance < alpha) & ~_priced(low, body.step, codes - last)
+    found = (held > 0) & (floored | unlikely)
+    return np.fmin.reduce(np.where(found, codes, np.nan))
+
+
+def _priced(low: Bools, step: Floats, gap: Floats) -> Bools:
+    """Whether a code is only the next of prices such as 799 and 899."""
+    return ~low & (step >= 5) & (gap.round(4) % 5 == 0)
 
 
 def lone_codes(outward: Floats) -> Floats:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.core.arrays import Floats, Ints
-from farout.stats.tails import USUAL, damped, reach
+from farout.stats.tails import USUAL, reach
 
 
 @dataclass(frozen=True)
@@ -29,7 +29,7 @@ def fences(
     body: Body,
     alpha: Floats | float,
     judged: Floats | None = None,
-    drift: Floats | None = None,
+    tests: Floats | float = 1,
 ) -> Floats:
     """How far out the value after each `tail` may lie. `judged` is that value, if there is one."""
     # Where most values are equal, those on their far side say nothing of this tail.
@@ -37,26 +37,11 @@ def fences(
     last, step = tail[0], body.step.copy()
     flat = np.flatnonzero(last - tail[-1] < step / 2)
     step[flat] = _grain(last[flat], body[flat], None if judged is None else judged[flat])
-    gap = reach(tail, count, step, np.broadcast_to(alpha, step.shape), drift)
-    gap = np.fmax(gap, least_gap(count, alpha) * (last - body.median))
+    gap = reach(tail, count, step, *(np.broadcast_to(x, step.shape) for x in (alpha, tests)))
+    gap = np.fmax(gap, least_gap(count, alpha / tests) * (last - body.median))
     times, span, exponent = _sure_gap(tail, count, body, step)
-    gap = np.fmin(gap, times * span * (USUAL / alpha) ** (exponent if drift is None else 1))
+    gap = np.fmin(gap, times * span * (USUAL / alpha) ** exponent * tests)
     return np.minimum(last + gap, np.finfo(float).max)
-
-
-def fresh_fences(tail: Floats, count: Ints, body: Body, alpha: Floats) -> Floats:
-    """`fences` for values yet to come, which asks far more of a tail than one gap does."""
-    last, alpha = tail[0], damped(alpha)
-    # A bell's tail looks lighter than it is while the peak is near. A one-sided shape's does not.
-    drift = np.fmin(2 * (body.median - body.far_end) / (last - body.median), 1)
-    # A few levels, as in ratings, show little of a tail's shape, but a heavy one would have more.
-    span = np.where(last > body.far_end, last - body.far_end, np.abs(last))
-    levels = np.maximum(span / body.step, 1)
-    graded = (levels > 1) | (body.step == 1) | (last == body.far_end)
-    graded &= (span > 0) & np.isclose(levels, levels.round(), rtol=1e-9)
-    heaviest = np.log1p(levels) / np.log(np.maximum(count, 2))
-    bound = np.where(graded, last + 4 * span * (0.1 / alpha) ** heaviest, np.inf)
-    return np.minimum(fences(tail, count, body, alpha, drift=drift), bound)
 
 
 def least_gap(count: Ints, alpha: Floats | float) -> Floats:

@@ -52,12 +52,11 @@ def damped(alpha: Floats | float) -> Floats:
     return np.minimum(alpha, USUAL * (alpha / USUAL) ** 0.6)
 
 
-def reach(tail: Floats, count: Ints, step: Floats, alpha: Floats, drift: Floats | None) -> Floats:
+def reach(tail: Floats, count: Ints, step: Floats, alpha: Floats, tests: Floats) -> Floats:
     """The widest gap after each `tail`'s first value that some likely shape explains.
 
     `step` is the resolution of the data. An exponential tail leaves a wider gap less than `alpha`
-    of the time. Limits for new data give a `drift`, from 0 to 1, which lets each shape grow
-    heavier beyond the values seen.
+    of the time, over that many `tests`.
     """
     result = np.empty(len(count))
     for start in range(0, len(count), _BLOCK):
@@ -67,17 +66,14 @@ def reach(tail: Floats, count: Ints, step: Floats, alpha: Floats, drift: Floats 
         evidence = weights.sum(axis=0)
         likelihood, total, bend = _fit_shapes(rises, mean, weights)
         level = USUAL * _leniency(evidence, length / count[part]) / np.where(floored, 3, 1)
-        strictness, growth = np.log(USUAL / alpha[part]), np.ones_like(_SHAPES)
-        if drift is None:
-            # A stricter alpha would hand the verdict to heavy shapes that the data barely allows.
-            trust = np.where(_SHAPES > 0.25, np.minimum(4 * np.exp(likelihood), 1), 1)
-            strictness = strictness * trust
-        else:
-            growth = 1 + drift[part] * (0.4 + 0.08 / _SHAPES)
+        # A stricter alpha would hand the verdict to heavy shapes that the data barely allows.
+        # Each of the `tests` counts in full.
+        trust = np.where(_SHAPES > 0.25, np.minimum(4 * np.exp(likelihood), 1), 1)
+        strictness = trust * np.log(USUAL / alpha[part]) + np.log(tests[part])
         # Under one shape, a stretched gap g has the chance (1 + g / total) ** -evidence.
         odds = np.maximum(likelihood - np.log(level) + strictness, 0)
         stretched = total * np.expm1(odds / evidence) * np.sign(_SHAPES)
-        gap = np.expm1(np.minimum(stretched * growth, 50)) / growth * (1 + 1 / bend)
+        gap = np.expm1(np.minimum(stretched, 50)) * (1 + 1 / bend)
         result[part] = step[part] * (1 + rises.sum(axis=0) * gap.max(axis=0))
     return result
 

@@ -1,0 +1,53 @@
+"""What the groups of a column say, together, about how far a value of any of them may stray.
+
+A value's *stray* is its distance from the median, in `spread`s of the values inside it. Arrays of
+each group's greatest stray, and of its count, have a row for each column.
+"""
+
+import numpy as np
+
+from farout.core.arrays import Floats, Ints
+from farout.stats.fences import Body
+from farout.stats.matrix import MatrixSummary
+
+_SIZES = (5, 7, 10, 16, 40)  # small groups stray further, so each range of sizes is pooled apart
+
+
+def spread(last: Floats, body: Body) -> Floats:
+    """The range up to `last` plus the box: nearly as steady as a deviation. NaN without a box."""
+    box = body.hinge - body.far_hinge
+    return np.where(box > 0, last - body.far_end + box, np.nan)
+
+
+def pool(strays: Floats, count: Ints, alpha: float) -> tuple[Floats, Floats]:
+    """For each group, a stray that none of its column exceeds but for `alpha` of the time, and
+    the column's heaviness: 0 if its typical group strays like normal data, and at most 1.5.
+    """
+    excess = MatrixSummary(strays - 4 / count**2 - 0.53)
+    typical = excess.order((excess.count[:, None] - 1) // 2)
+    heaviness = np.nan_to_num(10 * typical, nan=1).clip(0, 1.5)
+    bounds = _bounds(strays, count, alpha / (1.5 + 3 * heaviness))
+    return bounds.ravel(), np.repeat(heaviness, count.shape[1])
+
+
+def _bounds(strays: Floats, count: Ints, alpha: Floats) -> Floats:
+    """Two ranks of the strays give a Pareto tail to extrapolate (Weissman, 1978).
+
+    Ranks near the top are sharper and deeper ones are safe from more errors, so the least of
+    several tries is taken. NaN where the groups are too few.
+    """
+    result, sizes = np.full(count.shape, np.nan), np.digitize(count, _SIZES)
+    for size in np.flatnonzero(np.bincount(sizes.ravel())):
+        alike = sizes == size
+        peers = MatrixSummary(np.where(alike, strays, np.nan)[:, alike.any(axis=0)])
+        total = peers.count[:, None]
+        outer = np.maximum(total >> np.arange(3, 12), 2)
+        inner = np.minimum(5 * outer, total * 3 // 4)
+        high, low = np.log(peers.order(total - outer)), np.log(peers.order(total - inner))
+        rise = np.log(inner / outer)
+        index, evidence = np.maximum((high - low) / rise, 0.07), rise**2 / (1 / outer - 1 / inner)
+        odds = outer / alpha * count.shape[1] / total
+        far = high + index * evidence * (odds ** (1 / evidence) - 1)
+        least = np.fmin.reduce(np.where(inner > outer, far, np.nan), axis=1, keepdims=True)
+        result = np.where(alike, np.exp(least), result)
+    return result
