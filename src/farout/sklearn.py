@@ -74,7 +74,7 @@ class Detector(OutlierMixin, _Estimator):
                 limit = np.nextafter(analysis.found.score.min(), -np.inf)
             # Neighbour methods leave out a training row's own copy only if it is not new.
             new = isinstance(analysis.method, MergingMethod)
-            judge = replace(judge, stored=None, chosen=None, new=new)
+            judge = replace(judge, stored=None, chosen=None, new=new, quantities={})
         else:
             limit = _limit(judge)
         self.judge_, self.offset_ = judge, -float(limit)
