@@ -80,6 +80,14 @@ def test_a_group_too_small_to_judge_is_unchecked(name, table):
     assert result.explain(1)
 
 
+def test_the_largest_float_is_flagged_or_named_as_too_large(name, table):
+    table.loc[7, "y"] = -np.finfo(float).max
+    try:
+        assert fo.find(table, name).mask[7]
+    except fo.FaroutError as error:
+        assert name == "regression" and "overflow" in str(error)
+
+
 @pytest.mark.parametrize("values", [[1.0], [1.0, 2], [3.0] * 9, [1e308, -1e308, 0, 1, 2, 5e-324]])
 def test_odd_tables_get_an_answer_or_a_plain_error(name, values):
     try:

@@ -90,6 +90,7 @@ class RowAnalysis(Analysis):
             self.found = self.found.strangest(max(top, int(np.isinf(self.found.score).sum())))
             self.judge = replace(self.judge, chosen=self.found.position)
 
+    @np.errstate(over="ignore", invalid="ignore")
     def _fit(self) -> RowJudge:
         method: Any = self.method
         if hasattr(method, "alpha"):  # it is for the whole table

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Floats, Ints
+from farout.core.errors import CannotFit
 from farout.core.steps import Step
 from farout.core.wording import counted, number, sentences
 from farout.methods import linear
@@ -73,6 +74,8 @@ class LeastSquares(Model):
         from scipy.special import stdtr
 
         self.digest, self.limit = digest, limit
+        if not (digest.sizes < 1e300).all():
+            raise CannotFit("values near 1e300 overflow least squares; -m auto finds them")
         kept, notes = digest.terms()
         factor = joined(digest.factor[:, [*kept, -1]])
         inverse = inverted(factor[:-1, :-1])
