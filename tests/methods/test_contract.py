@@ -85,7 +85,7 @@ def test_the_largest_float_is_flagged_or_named_as_too_large(name, table):
     try:
         assert fo.find(table, name).mask[7]
     except fo.FaroutError as error:
-        assert name == "regression" and "overflow" in str(error)
+        assert "regression" in name and "overflow" in str(error)
 
 
 @pytest.mark.parametrize("values", [[1.0], [1.0, 2], [3.0] * 9, [1e308, -1e308, 0, 1, 2, 5e-324]])
