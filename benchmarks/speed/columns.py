@@ -114,7 +114,7 @@ def plain(method, rows, columns=1, data="normal", given="Polars", target=2):
     matrix = DATA[data](np.random.default_rng(0), rows * columns).reshape(columns, rows).T
     named = {f"x{place}": column for place, column in enumerate(matrix.T)}
     polars, pandas = pl.DataFrame(named, nan_to_null=True), pd.DataFrame(matrix)
-    inputs = {"Polars": polars, "pandas": pandas, "NumPy": matrix}
+    inputs = {"Polars": polars, "pandas": pandas, "NumPy": np.ascontiguousarray(matrix)}
     peers = {
         "Polars": partial(polars_expression, method, polars),
         "Polars series": partial(polars_series, method, polars),
@@ -256,6 +256,7 @@ JOBS = {
     **{f"{m}, 1e6 × 20": partial(plain, m, 10**6, 20) for m in METHODS},
     **{f"iqr, 1e7 {d} values": partial(plain, "iqr", 10**7, data=d) for d in list(DATA)[1:]},
     **{f"iqr, 1e7 from {g}": partial(plain, "iqr", 10**7, given=g) for g in ("pandas", "NumPy")},
+    "iqr, 1e6 × 20 from NumPy by rows": partial(plain, "iqr", 10**6, 20, given="NumPy"),
     "iqr, 1e5 values": partial(plain, "iqr", 10**5),
     "iqr, 5,000 × 2,000": partial(plain, "iqr", 5000, 2000),
     "iqr, 100 values": small_call,

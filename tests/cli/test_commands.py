@@ -93,6 +93,12 @@ def test_check_exits_1_when_it_fails(command, tmp_path):
     assert (ran.status, ran.json["passed"], ran.json["findings"][0]["row"]) == (1, False, 3)
 
 
+def test_a_kind_of_picture_implies_its_method_unless_another_is_named(command, tmp_path):
+    arguments = "plot", STUDENTS, "--kind", "clusters", "-o", tmp_path / "p.svg"
+    assert command(*arguments, "-m", "auto").status == 2
+    assert command(*arguments).status == 0 and "by kmeans" in (tmp_path / "p.svg").read_text()
+
+
 def test_methods_lists_the_registry(command):
     listing = command("methods").out
     assert all(f"\n  {name} " in listing for name in REGISTRY)

@@ -87,6 +87,15 @@ def test_pandas_keeps_its_index_and_types_and_is_not_modified():
     pd.testing.assert_frame_equal(frame, before)
 
 
+def test_a_long_matrix_by_rows_is_not_copied_whole_and_gives_the_same_answer():
+    matrix = np.random.default_rng(0).standard_t(5, (1_000_000, 16))
+    expected = fo.find(np.asfortranarray(matrix), "iqr:k=4")
+    result = fo.find(matrix, "iqr:k=4")
+    assert (result.mask == expected.mask).all() and result.findings.equals(expected.findings)
+    assert "data" not in vars(result.analysis.table)
+    assert (result.clean("drop") == matrix[~expected.mask]).all()
+
+
 def test_a_list_is_capped_at_the_fence_itself():
     assert fo.find([5, 6, 12, 13, 15, 18, 22, 50], "iqr").clean("cap")[-1] == 36.5
 

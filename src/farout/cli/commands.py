@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import click
+from click.core import ParameterSource
 
 from farout.cli import options as shared
 from farout.cli.console import emit, show, tell, working
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from farout.engine.analysis import Analysis
 
 KINDS = ("box", "histogram", "scatter", "regression", "diagnostics", "clusters", "series")
+_IMPLIED = {"regression": "regression", "diagnostics": "regression", "clusters": "kmeans"}
 
 
 class _Commands(click.Group):
@@ -157,6 +159,8 @@ def plot(kind: str | None, output: Path, **options: Any) -> None:
     from farout.render.save import PICTURES, extension, save
 
     extension(output, PICTURES)
+    if click.get_current_context().get_parameter_source("method") == ParameterSource.DEFAULT:
+        options["method"] = _IMPLIED.get(kind or "", options["method"])
     with working():
         analysis = _analyse(options)
         save(analysis, output, kind)

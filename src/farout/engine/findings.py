@@ -116,7 +116,7 @@ def sweep(
     examine: Callable[[Batch], Haul],
 ) -> Haul:
     """Examine each batch, which numbers rows from 0. Adds the count of "rows" in each group."""
-    identity = identity if table.whole is None else None
+    identity = identity if table.held is None else None
 
     def visit(batch: Batch) -> _Swept:
         haul, codes = examine(batch), groups.codes(batch)
@@ -131,7 +131,7 @@ def sweep(
 
     read = needed(columns, groups.by, [identity])
     # A cluster adds up the counts on its workers; elsewhere each batch's findings are let go early.
-    remote = getattr(table, "remote", False)
+    remote = table.remote
     start, stores, counts = 0, defaultdict[str, _Store](_Store), dict[str, Ints]()
     for batches, more in [table.reduce(visit, _both, read)] if remote else table.map(visit, read):
         counts = _added(counts, more)
@@ -139,7 +139,7 @@ def sweep(
             for kind, found in findings.items():
                 stores[kind].add(replace(found, position=found.position + start))
             start += length
-    if table.whole is None:  # what reading took is wanted next for ranking
+    if table.held is None:  # what reading took is wanted next for ranking
         pa.default_memory_pool().release_unused()
     return Haul({kind: store.findings() for kind, store in stores.items()}, counts)
 

@@ -40,15 +40,15 @@ class Survey:
 
     def ask(self, question: Question, *arguments: np.ndarray, again: bool = False) -> Arrays:
         """The answer for every entry, in order. `again` says that another question follows."""
-        whole, grouped = self.table.whole, self.groups.keys is not None
-        if whole is None and grouped and self.entries > STREAMED_ENTRIES:
+        rows, grouped = self.table.held, self.groups.keys is not None
+        if rows is None and grouped and self.entries > STREAMED_ENTRIES:
             return _in_order(self._shuffled(question, *arguments), self.entries)
-        if whole is None or (not grouped and whole.num_rows > SORTED_ROWS):
+        if rows is None or (not grouped and rows > SORTED_ROWS):
             return assemble(
                 question, [(slice(None), lambda: self._streamed)], self.entries, *arguments
             )
         parts, self._kept = self._kept or (self._grouped() if grouped else self._columns()), []
-        if again and whole.num_rows * len(self.columns) <= KEPT:
+        if again and rows * len(self.columns) <= KEPT:
             parts = self._kept = [(index, cache(summary)) for index, summary in parts]
         return assemble(question, parts, self.entries, *arguments)
 
@@ -64,10 +64,8 @@ class Survey:
 
     @cached_property
     def _streamed(self) -> Summary:
-        whole = self.table.whole
         feed = partial(_feed, self.table, self.columns, self.groups, None)
-        rows = None if whole is None else whole.num_rows
-        return StreamSummary(feed, self.entries, len(self.groups), rows)
+        return StreamSummary(feed, self.entries, len(self.groups), self.table.held)
 
     @cached_property
     def _piles(self) -> "Piles":

@@ -1,8 +1,9 @@
 """The caller's lists, arrays and frames as tables, and back again."""
 
 import sys
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 
@@ -12,7 +13,7 @@ import pyarrow as pa
 from farout.core.arrays import to_arrow
 from farout.core.errors import FaroutError
 from farout.core.threads import threaded
-from farout.tables.table import Batch, Change, Changer, MemoryTable, slices
+from farout.tables.table import Batch, Change, Changer, MemoryTable, T, slices
 
 
 class Frame(MemoryTable):
@@ -80,6 +81,40 @@ class Frame(MemoryTable):
 
         write_batches(path, (self._edited(batch, change) for batch in slices(self.data)))
         return []
+
+
+class RowMajor(Frame):
+    """A long NumPy matrix stored by rows, turned a batch at a time until all of it is wanted."""
+
+    from_array, dimensions = True, 2
+
+    def __init__(self, matrix: np.ndarray) -> None:
+        self._matrix, self._step = matrix, (1 << 21) // matrix.shape[1]
+        self.schema = _matrix(matrix[:0]).schema
+
+    @cached_property
+    def data(self) -> pa.Table:  # type: ignore[override]
+        return _matrix(self._matrix)
+
+    given = property(lambda self: self.data)  # type: ignore[assignment]
+
+    @property
+    def held(self) -> int:
+        return len(self._matrix)
+
+    def head(self, rows: int) -> pa.Table:
+        return _matrix(self._matrix[:rows])
+
+    def map(self, function: Callable[[Batch], T], columns: Sequence[str]) -> Iterator[T]:
+        if "data" in vars(self):
+            return super().map(function, columns)
+
+        def visit(start: int) -> T:
+            return function(
+                Batch(_matrix(self._matrix[start:][: self._step]).select(columns), start)
+            )
+
+        return threaded(visit, range(0, self.held, self._step))
 
 
 class ArrowFrame(Frame):
@@ -229,7 +264,7 @@ def _matrix(matrix: np.ndarray) -> pa.Table:
 def _by_columns(matrix: np.ndarray) -> np.ndarray:
     """`np.asfortranarray`, several times as fast for working in blocks that fit the cache."""
     copy = np.empty(matrix.shape, matrix.dtype, order="F")
-    step = max((1 << 17) // matrix.shape[1], 64)
+    step = max((1 << 15) // matrix.shape[1], 64)
     blocks = [slice(start, start + step) for start in range(0, len(matrix), step)]
     list(threaded(lambda rows: np.copyto(copy[rows], matrix[rows]), blocks))
     return copy
@@ -249,6 +284,9 @@ def from_python(data: Any, labels: Sequence[str] = ()) -> Frame:
     if not isinstance(data, np.ndarray | list | tuple) and (frame := _native(data, labels)):
         return frame
     data = _sized(data)
+    by_rows = type(data) is np.ndarray and data.ndim == 2 and not data.flags.f_contiguous
+    if by_rows and data.dtype.kind in "iuf" and data.size > 1 << 22 and data.shape[1] <= 64:
+        return RowMajor(data)
     first = data[0] if isinstance(data, list) and data else None
     if isinstance(first, Mapping):
         names = dict.fromkeys(name for row in data for name in row)

@@ -84,6 +84,11 @@ class Table(ABC):
         """All the rows, if they are in memory."""
         return None
 
+    @property
+    def held(self) -> int | None:
+        """How many rows there are, if they are in memory."""
+        return None if self.whole is None else self.whole.num_rows
+
     @abstractmethod
     def map(self, function: Callable[[Batch], T], columns: Sequence[str]) -> Iterator[T]:
         """Apply a picklable, thread-safe function to each batch; results come in row order."""
