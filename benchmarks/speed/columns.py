@@ -121,6 +121,11 @@ def plain(method, rows, columns=1, data="normal", given="Polars", target=2):
         "pandas": partial(with_pandas, method, pandas),
         "NumPy": partial(with_numpy, method, matrix, "blank" in data),
     }
+    if given == "NumPy" and columns > 1:  # the peers must turn the matrix too
+        peers = {
+            "Polars series": lambda: polars_series(method, pl.DataFrame(inputs[given])),
+            "NumPy": partial(with_numpy, method, inputs[given], False),
+        }
     if columns > 100:  # planning the expression takes minutes
         del peers["Polars"]
     return Race(lambda: fo.find(inputs[given], METHODS[method]).mask, peers, same_flags, target)

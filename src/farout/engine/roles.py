@@ -193,6 +193,8 @@ def _unfit(table: Table, name: str, method: Method) -> str | None:
         return "is the frame's index"
     if is_number(kind):
         return "holds no values" if isinstance(method, RowMethod) and _blank(table, name) else None
+    if table.held and table.head(table.held).column(name).null_count == table.held:
+        return "holds no values"
     wanted = isinstance(method, RowMethod) and method.reads_text and not method.predicts
     if wanted and is_category(kind) and len(table.head(HEAD).column(name).unique()) <= MOST_LEVELS:
         return None
