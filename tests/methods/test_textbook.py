@@ -195,3 +195,21 @@ def test_the_wind_error_leads_and_flights_run_by_carrier():
     expected = ~flights["dep_delay"].between(q1 - 1.5 * (q3 - q1), q3 + 1.5 * (q3 - q1))
     result = fo.find(flights, "iqr:quartiles=r7", by="carrier")
     assert (result.mask == (expected & flights["dep_delay"].notna())).all()
+
+
+@pytest.mark.parametrize("sign", [1, -1])
+def test_adjusted_fences_equal_adjboxstats_for_either_skew(sign):
+    found = figures(fo.find(sign * np.array([1, 1, 2, 2, 3, 4, 6, 9, 14, 25, 70]), "adjusted"))
+    assert_allclose(
+        [found["low"], found["high"]], np.sort(sign * np.array([1.00986082008, 116.79404940976]))
+    )
+
+
+def test_a_mad_of_zero_gives_way_to_the_mean_distance_scaled_for_the_normal():
+    found = figures(fo.find([7, 7, 7, 7, 7, 7, 8, 6, 7, 900], "mad"))
+    assert found["scale"] == pytest.approx(np.sqrt(np.pi / 2) * 895 / 10, rel=1e-4)
+
+
+def test_a_percentile_score_is_the_distance_from_the_median_over_the_limits():
+    scores = fo.find(range(101), "percentile:low=10,high=75").scores
+    assert scores[[0, 10, 50, 75, 100]].tolist() == [1.25, 1, 0, 1, 2]
