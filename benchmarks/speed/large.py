@@ -8,13 +8,15 @@ import os
 import sys
 from functools import partial
 from pathlib import Path
+from threading import Timer
 
 import numpy as np
 
-from benchmarks.speed.race import Race, command, script
+from benchmarks.speed.race import Race, SelfTimed, command, script
 
 METHOD = "iqr:quartiles=r7"
 FILE_ROWS = 2_500_000
+PATIENCE = 50  # seconds given to a peer that may take minutes; the ratio is then a lower bound
 
 DUCKDB = """
 import duckdb
@@ -51,6 +53,13 @@ def beyond(x, q1, q3):
     return (x < q1 - 1.5 * (q3 - q1)) | (x > q3 + 1.5 * (q3 - q1))
 
 
+def by_numpy():
+    import pyarrow.parquet as pq
+
+    x = pq.read_table("table", columns=["x"])["x"].to_numpy()
+    return int(beyond(x, *np.quantile(x, [0.25, 0.75])).sum())
+
+
 def one_machine(rows):
     def ours():
         headline = command("find", "table", "-m", METHOD, "-c", "x").split()[0]
@@ -62,7 +71,6 @@ def one_machine(rows):
 
 def on_dask(rows):
     import dask.dataframe as dd
-    import pyarrow.parquet as pq
     from distributed import Client, LocalCluster
 
     def approximate():
@@ -71,8 +79,7 @@ def on_dask(rows):
         return len(frame[beyond(frame["x"], q1, q3)]["x"].compute())
 
     write_table(rows)
-    x = pq.read_table("table", columns=["x"])["x"].to_numpy()
-    exact = int(beyond(x, *np.quantile(x, [0.25, 0.75])).sum())
+    exact = by_numpy()
     local = {"host": "127.0.0.1", "scheduler_kwargs": {"dashboard_address": "127.0.0.1:0"}}
     cluster = LocalCluster(n_workers=2, threads_per_worker=1, dashboard_address=None, **local)
     atexit.register(cluster.close)
@@ -83,15 +90,26 @@ def on_dask(rows):
 
 
 def on_spark(rows):
+    from py4j.protocol import Py4JJavaError
     from pyspark.sql import SparkSession
     from pyspark.sql import functions as sql
 
     def percentile():
         frame = spark.read.parquet("table")
-        q1, q3 = frame.select(sql.percentile("x", [0.25, 0.75])).first()[0]
-        return frame.where(beyond(frame["x"], q1, q3)).count()
+        timer = Timer(PATIENCE, spark.sparkContext.cancelAllJobs)
+        timer.start()
+        try:
+            q1, q3 = frame.select(sql.percentile("x", [0.25, 0.75])).first()[0]
+            return frame.where(beyond(frame["x"], q1, q3)).count()
+        except Py4JJavaError as error:
+            if "cancelled" not in str(error):
+                raise
+            return SelfTimed(None, PATIENCE)
+        finally:
+            timer.cancel()
 
     write_table(rows)
+    exact = by_numpy()
     os.environ |= {"PYSPARK_PYTHON": sys.executable, "SPARK_LOCAL_IP": "127.0.0.1"}
     settings = {
         "spark.driver.memory": "4g",
@@ -100,8 +118,11 @@ def on_spark(rows):
         "spark.ui.showConsoleProgress": "false",
     }
     spark = SparkSession.builder.master("local[2]").config(map=settings).getOrCreate()
-    peers = {"Spark percentile": percentile}
-    return Race(lambda: flagged(spark.read.parquet("table")), peers, lambda a, b: a == b)
+    return Race(
+        lambda: flagged(spark.read.parquet("table")),
+        {f"Spark percentile (stopped at {PATIENCE} s)": percentile},
+        lambda ours, theirs: ours == exact and theirs in (exact, None),
+    )
 
 
 JOBS = {

@@ -15,6 +15,7 @@ from agreement import CUTS, NUMBERS, assert_same, awkward, mislead
 import farout as fo
 from farout.cli import run
 from farout.engine import piles
+from farout.tables.table import Table
 
 distributed = pytest.importorskip("distributed")
 dask = pytest.importorskip("dask")
@@ -103,6 +104,16 @@ def test_check_gives_the_verdict_in_memory(client):
     assert ours.failures == theirs.failures != []
 
 
+def test_no_table_travels_to_the_workers(client, monkeypatch):
+    def refuse(*_):
+        raise AssertionError("the table was pickled")
+
+    monkeypatch.setattr(Table, "__reduce_ex__", refuse)
+    result = fo.find(uneven(), "zscore", columns="tied", by="site")
+    assert len(result.clean("drop").compute()) == len(FRAME) - result.mask.sum()
+    assert "tied" in result.changes("cap")
+
+
 def test_a_killed_worker_changes_nothing(client, tmp_path):
     mark = tmp_path / "killed"
 
@@ -133,14 +144,23 @@ def test_files_run_on_a_scheduler_as_they_do_locally(client, tmp_path, capsys):
     assert tasks.data and {"a.csv", "b.csv"} == {found["file"] for found in local["findings"]}
 
 
-def test_a_scheduler_that_is_not_there_is_named(tmp_path, monkeypatch, capsys):
+@pytest.mark.parametrize("listening", [False, True])
+def test_a_scheduler_that_is_not_there_is_named(tmp_path, monkeypatch, capsys, listening):
     monkeypatch.setattr("farout.tables.clusters.scheduled.PATIENCE", 0.3)
     FRAME.to_csv(tmp_path / "a.csv")
     with socket.socket() as deaf:
         deaf.bind(("127.0.0.1", 0))
+        if listening:
+            deaf.listen()
         address = f"tcp://127.0.0.1:{deaf.getsockname()[1]}"
         assert run(["find", str(tmp_path / "a.csv"), "--scheduler", address]) == 2
     assert f'cannot reach a Dask scheduler at "{address}"' in capsys.readouterr().err
+
+
+def test_a_missing_extra_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr("farout.tables.open.find_spec", lambda name: None)
+    with pytest.raises(fo.FaroutError, match='the "dask" extra'):
+        fo.find(fo.read(tmp_path, scheduler="tcp://127.0.0.1:1"))
 
 
 @pytest.fixture
@@ -184,6 +204,14 @@ def test_partitions_may_disagree_on_what_objects_a_column_holds(threads, monkeyp
     result, expected = fo.find(uneven(frame, [0, 20, 40]), "iqr"), fo.find(frame, "iqr")
     assert_same(result, expected)
     pd.testing.assert_frame_equal(result.annotate().compute(), expected.annotate())
+
+
+def test_a_partition_of_several_batches_is_changed_in_the_right_rows(threads, monkeypatch):
+    monkeypatch.setattr("farout.tables.table.BATCH_ROWS", 900)
+    result, expected = (
+        fo.find(d, "knn:top=5", columns=["sorted", "tied"]) for d in (uneven(), FRAME)
+    )
+    pd.testing.assert_frame_equal(result.clean("drop").compute(), expected.clean("drop"))
 
 
 def test_a_series_stays_a_series(threads):

@@ -57,7 +57,7 @@ def cleaning(analysis: Analysis, action: Action) -> Changer:
                 f"{analysis.method.name} judges whole rows, so it cannot {action} a value; "
                 f"use {' or '.join(allowed)}"
             )
-    lazy = getattr(analysis.table, "remote", False)
+    lazy = analysis.table.remote
     return _Cleaning(analysis.judge, action, _blanked(analysis, action) if lazy else ())
 
 

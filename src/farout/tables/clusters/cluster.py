@@ -69,10 +69,6 @@ class Reader:
     readings: Mapping[str, cells.Reading] = field(default_factory=dict)
     runs: Runs | None = None
 
-    @property
-    def marks(self) -> dict[str, str]:
-        return {name: reading.mark for name, reading in self.readings.items()}
-
     def batch(self, tag: int, given: pa.Table, columns: Sequence[str]) -> Batch:
         data = pa.table([self._column(name, given[name]) for name in columns], list(columns))
         return Batch(data, tag if self.runs is None else self.runs.start(tag))

@@ -23,7 +23,7 @@ from farout.tables.clusters.cluster import (
 )
 from farout.tables.frames import PandasFrame
 from farout.tables.shuffle import CARDS, Deal, Gather
-from farout.tables.table import Changer
+from farout.tables.table import Batch, Change, Changer
 
 T = TypeVar("T")
 
@@ -135,11 +135,11 @@ class DaskFrame(DaskCluster):
 def _changed(
     reader: Reader, labels: list[str], change: Changer, blanked: Sequence[str], tag: int, part: Any
 ) -> Any:
-    frame = PandasFrame(part, labels)
-    frame.marks = reader.marks
-    given = frame.given if len(part) else pa.schema(reader.types).empty_table()
-    edit = change(reader.batch(tag, given, list(reader.types)))
-    changed = frame.changed(lambda _: edit)
+    def edit(batch: Batch) -> Change:
+        given = batch.data if len(batch) else pa.schema(reader.types).empty_table()
+        return change(reader.batch(tag + batch.start, given, list(reader.types)))
+
+    changed = PandasFrame(part, labels).changed(edit)
     # NumPy's integers have no blank, and all partitions must agree on the type that does.
     if changed.ndim == 1:
         return _nullable(changed) if blanked else changed

@@ -1,5 +1,6 @@
 """Files that the workers of a Dask cluster read, each piece exactly as one machine would."""
 
+import socket
 import weakref
 from collections.abc import Sequence
 from importlib.util import find_spec
@@ -9,7 +10,7 @@ from typing import Any
 import pyarrow as pa
 from dask.delayed import Delayed, delayed
 from distributed import CancelledError, Client, KilledWorker
-from distributed.comm import CommClosedError
+from distributed.comm import CommClosedError, get_address_host_port, parse_address
 
 from farout.core.arrays import Ints
 from farout.core.errors import FaroutError
@@ -79,8 +80,9 @@ class ScheduledFiles(DaskCluster):
 
 def _connect(address: str) -> Client:
     try:
+        _greet(address)
         client = Client(address, timeout=PATIENCE, set_as_default=False)
-    except (OSError, ValueError, TypeError) as error:
+    except (OSError, ValueError, OverflowError, NotImplementedError) as error:
         raise FaroutError(
             f'cannot reach a Dask scheduler at "{address}"; check that it is running, and give '
             "its address as tcp://HOST:PORT"
@@ -91,6 +93,15 @@ def _connect(address: str) -> Client:
         client.close()
         raise FaroutError(f'the Dask scheduler at "{address}" has no workers; start one') from error
     return client
+
+
+def _greet(address: str) -> None:
+    """Dask's client is slow to give up on a closed port, and waits for ever on a silent one."""
+    with socket.create_connection(get_address_host_port(address), PATIENCE) as connection:
+        if parse_address(address)[0] == "tcp" and not connection.recv(
+            1
+        ):  # a scheduler speaks first
+            raise ConnectionError(address)
 
 
 def _tasks(pieces: Sequence[Any]) -> tuple[list[list[Any]], list[int]]:

@@ -147,9 +147,10 @@ class SparkFrame(Cluster):
 def _changed(
     reader: Reader, change: Changer, names: list[str], chunks: Chunks
 ) -> Iterator[pa.Table]:
+    marks = {name: reading.mark for name, reading in reader.readings.items()}
     for tag, given in chunks:
         edit = change(reader.batch(tag, given, given.column_names))
-        yield applied(Batch(given), edit, reader.marks).rename_columns(names)
+        yield applied(Batch(given), edit, marks).rename_columns(names)
 
 
 def _chunks(firsts: Ints, names: list[str], batches: Iterable[pa.RecordBatch]) -> Chunks:
