@@ -190,8 +190,10 @@ def batches():
 def whole_checks():
     hardest = (200, 2_000, 20)
     shapes = ("normal", "exponential", "mostly zero", "ratings", "lognormal", "t(3)", "Pareto(2)")
-    rows = [[s, *(checks(method, s, hardest, 100) for method in CHECKED)] for s in shapes]
-    table("Sound batches that pass farout.check: 200; 2,000; 20", ["shape", *CHECKED], rows)
+    for layout, trials in (((200, 2_000, 2), 200), (hardest, 100)):
+        rows = [[s, *(checks(method, s, layout, trials) for method in CHECKED)] for s in shapes]
+        title = "Sound batches that pass farout.check: {:,}; {:,}; {}".format(*layout)
+        table(title, ["shape", *CHECKED], rows)
     runs = [(method, hardest) for method in CHECKED]
     runs += [("auto", (200, 200, 1)), ("auto", (2_000, 2_000, 20))]
     rows = [

@@ -338,13 +338,9 @@ def test_the_weather_has_one_error_of_wind_and_one_of_temperature():
     assert monthly.findings["value"].to_list() == [13.1]
 
 
-def test_delays_and_distances_are_only_skewed_and_february_keeps_to_january():
-    flights = pd.read_csv(flights_file("flights"), usecols=["month", "dep_delay", "distance"])
+def test_delays_and_distances_are_only_skewed():
+    flights = pd.read_csv(flights_file("flights"), usecols=["dep_delay", "distance"])
     assert not fo.find(flights, columns=["dep_delay", "distance"]).mask.any()
-    january, february = (flights["dep_delay"][flights["month"] == m].dropna() for m in (1, 2))
-    low, high = batch_limits(january.to_numpy(), new=900)
-    assert -1000 < low < february.min()
-    assert february.max() < high < 10_000
 
 
 def test_real_columns_are_quiet_until_spoiled():

@@ -49,7 +49,7 @@ def split(column: Summary, alpha: float, groups: int = 1, pooled: Sequence[Float
     """Split each entry so that one of everyday shape loses a value at most `alpha` of the time.
 
     That holds over all the `groups` of its column together. `pooled` is what they say of each
-    other: the bounds and heaviness from `stats.pooling`.
+    other: the bounds and tests from `stats.pooling`.
     """
     alpha = float(damped(alpha))
     peers = np.tile(pooled or np.full((2, len(column.count)), [[np.nan], [1]]), 2)
@@ -90,11 +90,11 @@ def _fences(
     alone = fences(tail, count, body, alphas, judged)
     if groups == 1:
         return alone
-    last, (bound, heaviness) = tail[0], peers
+    last, (bound, tests) = tail[0], peers
     limit = np.maximum(body.median + bound * spread(last, body), alone)
     # Dividing alpha among the groups would widen the gap at least this much.
     far = np.flatnonzero(~(limit - last <= groups**0.2 * (alone - last)))
-    tests, judged = groups ** heaviness[far], None if judged is None else judged[far]
+    tests, judged = tests[far], None if judged is None else judged[far]
     divided = alphas[far] * np.minimum(tests / groups, 1)
     unaided = fences(tail[:, far], count[far], body[far], divided, judged, tests)
     limit[far] = np.fmin(limit[far], unaided)
@@ -106,6 +106,7 @@ def strays(column: Summary) -> dict[str, np.ndarray]:
     seen = _survey(Ends(column))
     outer, inner = seen.rungs[: gaps.FEW], seen.rungs[1 : gaps.FEW + 1]
     most = np.fmax.reduce((outer - seen.body.median) / spread(inner, seen.body))
+    most[seen.count < 3] = np.nan
     return {"strays": np.fmax(*np.split(most, 2)), "count": column.count}
 
 

@@ -20,14 +20,18 @@ def spread(last: Floats, body: Body) -> Floats:
 
 
 def pool(strays: Floats, count: Ints, alpha: float) -> tuple[Floats, Floats]:
-    """For each group, a stray that none of its column exceeds but for `alpha` of the time, and
-    the column's heaviness: 0 if its typical group strays like normal data, and at most 1.5.
+    """For each group, a bound on its strays, and how many `tests` to allow a heavy tail without it.
+
+    A clean column exceeds its bounds about `alpha` of the time. The tests are 1 if its typical
+    group strays like normal data. They grow with the excess, and faster if there are enough groups
+    for the bound to do the finding.
     """
-    excess = MatrixSummary(strays - 4 / count**2 - 0.53)
-    typical = excess.order((excess.count[:, None] - 1) // 2)
-    heaviness = np.nan_to_num(10 * typical, nan=1).clip(0, 1.5)
-    bounds = _bounds(strays, count, alpha / (1.5 + 3 * heaviness))
-    return bounds.ravel(), np.repeat(heaviness, count.shape[1])
+    groups, strayed = count.shape[1], MatrixSummary(strays - 4 / count**2 - 0.53)
+    excess = np.nan_to_num(strayed.order((strayed.count[:, None] - 1) // 2), nan=0.05)
+    heaviness = np.clip(20 * excess, 0, 2.5)
+    tests = np.maximum((groups / 7) ** heaviness, groups ** np.clip(4 * excess - 1.4, 0, 1))
+    bounds = _bounds(strays, count, alpha / (1.5 + heaviness))
+    return bounds.ravel(), np.repeat(np.minimum(tests, 8 * groups), groups)
 
 
 def _bounds(strays: Floats, count: Ints, alpha: Floats) -> Floats:
