@@ -50,7 +50,7 @@ def _bounds(strays: Floats, count: Ints, alpha: Floats) -> Floats:
         high, low = np.log(peers.order(total - outer)), np.log(peers.order(total - inner))
         rise = np.log(inner / outer)
         index, evidence = np.maximum((high - low) / rise, 0.07), rise**2 / (1 / outer - 1 / inner)
-        odds = outer / alpha * count.shape[1] / total
+        odds = outer / alpha * np.minimum(count.shape[1] / total, len(_SIZES))
         far = high + index * evidence * (odds ** (1 / evidence) - 1)
         least = np.fmin.reduce(np.where(inner > outer, far, np.nan), axis=1, keepdims=True)
         result = np.where(alike, np.exp(least), result)
