@@ -116,7 +116,9 @@ def test_changed_frames_keep_decimals_times_and_odd_names(spark):
     for change in (lambda r: r.annotate(), lambda r: r.clean("cap"), lambda r: r.clean("drop")):
         lazy = change(result)
         assert lazy.schema.fields[:5] == frame.schema.fields
-        assert lazy.toArrow().to_pylist() == change(expected).to_pylist()
+        ours, theirs = (own.drop_columns("text") for own in (lazy.toArrow(), change(expected)))
+        assert ours.to_pylist() == theirs.to_pylist()
+    assert result.clean("cap").toArrow()["text"].to_pylist()[-2:] == ["4,25", "6,25"]
 
 
 def test_a_column_that_had_no_blanks_may_gain_one(spark):

@@ -15,7 +15,7 @@ from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import Findings
 from farout.engine.roles import is_number
 from farout.engine.rows import RowAnalysis
-from farout.engine.survey import merge_by_key, needed
+from farout.engine.survey import CHUNK, merge_by_key, needed
 from farout.stats.stream import Merge, StreamSummary, Visit
 from farout.tables.table import Batch, Change, Changer
 
@@ -109,6 +109,9 @@ def replacements(analysis: Analysis, found: Findings, action: Action) -> Floats:
     if action != "cap":
         return np.full(len(found), np.nan)
     assert isinstance(analysis, ColumnAnalysis)
+    if len(found) > CHUNK:  # working out a cap takes many times the memory of keeping it
+        parts = (found.take(slice(start, start + CHUNK)) for start in range(0, len(found), CHUNK))
+        return np.concatenate([replacements(analysis, part, action) for part in parts])
     new, kinds = analysis.judge.caps(found), _kinds(analysis)
     for place, name in enumerate(analysis.roles.columns):
         own = found.fit // len(analysis.groups) == place

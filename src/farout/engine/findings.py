@@ -38,7 +38,7 @@ class Findings:
             self.score[index],
             self.value[index],
             {name: values[index] for name, values in self.quantities.items()},
-            None if self.ids is None else self.ids.take(to_arrow(np.arange(len(self))[index])),
+            None if self.ids is None else self.ids.take(to_arrow(_places(len(self), index))),
         )
 
     def ranking(self) -> Ints:
@@ -56,6 +56,14 @@ class Findings:
         if len(self) > most > 0:
             few = self.take(self.score >= np.partition(self.score, -most)[-most])
         return few.take(few.ranking()[:most])
+
+
+def _places(count: int, index: Any) -> Ints:
+    """An index as places, at a cost that does not grow with `count` unless it is a mask."""
+    if isinstance(index, slice):
+        return np.arange(*index.indices(count))
+    index = np.asarray(index)
+    return np.flatnonzero(index) if index.dtype == bool else index.astype(np.int64)
 
 
 _COLUMNS: dict[str, Any] = {"position": np.int64, "fit": np.int64, "score": float, "value": float}

@@ -74,6 +74,9 @@ class ScheduledFiles(DaskCluster):
     def changed(self, change: Changer) -> Any:
         return self.local.changed(change)
 
+    def losses(self, path: Path) -> list[str]:
+        return self.local.losses(path)
+
     def write(self, path: Path, change: Changer) -> list[str]:
         return self.local.write(path, change)
 
