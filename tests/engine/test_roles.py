@@ -34,6 +34,12 @@ def test_auto_skips_counters_and_codes_and_says_why(table):
     }
 
 
+@pytest.mark.parametrize("name", ["ID", "zip", "schoolid", "Order No.", "lipid", "paid", "orders"])
+def test_only_names_of_codes_are_taken_for_codes(table, name):
+    reasons = skipped(table[["customerId", "paid"]].set_axis([name, "x"], axis=1))
+    assert (name in reasons) == (name not in ("lipid", "paid", "orders"))
+
+
 def test_a_textbook_method_checks_every_number(table):
     assert fo.find(table, "iqr").summary["column"].tolist() == ["line", "customerId", "paid"]
 

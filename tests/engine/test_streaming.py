@@ -145,3 +145,10 @@ def test_pieces_are_joined_without_losing_a_value(batches):
         pieces = selection.compact([*pieces, np.array(batch, float)])
     assert len(pieces) <= 64
     assert np.concatenate(pieces).tolist() == [value for batch in batches for value in batch]
+
+
+def test_a_report_is_drawn_when_the_groups_are_shuffled(path, monkeypatch, tmp_path):
+    monkeypatch.setattr("farout.engine.survey.STREAMED_ENTRIES", 0)
+    monkeypatch.setattr(piles, "PILE_CELLS", 2000)
+    fo.find(path, "iqr", columns=NUMBERS, by="site").save(tmp_path / "report.html")
+    assert "<svg" in (tmp_path / "report.html").read_text("utf-8")

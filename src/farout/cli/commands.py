@@ -184,6 +184,7 @@ def annotate(output: Path, **options: Any) -> None:
     extension(output, TABLES)
     with working():
         analysis = _analyse(options)
+        tell(analysis.table.losses(output))
         notes = analysis.table.write(output, annotation(analysis))
         notes = [headline(analysis), *closing_notes(analysis), *notes]
     tell([*notes, f"Wrote {output}"])
@@ -214,6 +215,7 @@ def clean(action: Any, output: Path, form: str, **options: Any) -> None:
     extension(output, TABLES)
     with working():
         analysis = _analyse(options)
+        tell(analysis.table.losses(output))
         notes = analysis.table.write(output, cleaning(analysis, action))
     emit(
         form,

@@ -24,6 +24,8 @@ MOST_LEVELS = 100  # a text column with more is no category, unless the user say
 
 _CODE = re.compile(
     r"(?i:(^|[\W_])(id|uuid|code|zip|zipcode|postcode|phone|sku|isbn|ssn)$|^id[\W_]"
+    r"|(account|case|child|class|client|customer|employee|firm|household|invoice|item|order|patient"
+    r"|person|product|sample|school|serial|store|student|subject|user)[\W_]?(id|no\.?|num|number)$"
     r"|^(index|key|no\.?|row ?(names?|number)?|unnamed: 0)$)|[a-z](Id|ID|Code)$"
 )
 

@@ -101,7 +101,8 @@ class Found:
 
     def side(self, lower: str, upper: str) -> Floats:
         """For each value, the statistic on its own side."""
-        return np.where(self.above, self.stats[upper], self.stats[lower])
+        lows, highs = (np.asarray(self.stats[name]) for name in (lower, upper))
+        return np.where(self.above, highs, lows)
 
 
 @dataclass(frozen=True)

@@ -29,11 +29,13 @@ def report(outcome: Outcome) -> list[str]:
     sections.append([x for f in failures[:FINDINGS_SHOWN] for x in paragraph(f.reason, "- ", "  ")])
     if (hidden := len(failures) - FINDINGS_SHOWN) > 0:
         sections[-1].append(f"{hidden:,} more not shown. For all of them: --format json.")
-    if analysis is not None and any(failure.kind == "flags" for failure in failures):
-        sections.append(findings_section(analysis, FINDINGS_SHOWN))
-    elif outcome.guard is not None and outcome.wild:
+    if outcome.guard is not None and outcome.wild:
         sections.append(finding_lines(outcome.guard, outcome.wild, FINDINGS_SHOWN)[0])
-    elif analysis is not None and len(analysis.found):
+    if analysis is not None and any(failure.kind == "flags" for failure in failures):
+        sections.append(
+            [f"Flagged by {analysis.method}:", *findings_section(analysis, FINDINGS_SHOWN)]
+        )
+    elif analysis is not None and len(analysis.found) and not outcome.wild:
         flagged = counted(len(analysis.found), "flag")
         sections.append([f"{flagged}: not clearly more than when the limits were fitted."])
     sections.append([line for note in _notes(outcome) for line in paragraph(note, "", "  ")])

@@ -67,7 +67,7 @@ def sliding_order(values: Floats, starts: Ints, ends: Ints, ranks: Ints | None) 
 
 
 # It allocates nothing, and counting references to its arrays would take most of its time.
-@njit(cache=True, nogil=True, _nrt=False)
+@njit(cache=True, nogil=True, _nrt=False)  # type: ignore[call-overload]
 def _slide(
     values: Floats,
     starts: Ints,

@@ -93,10 +93,10 @@ class RowMajor(Frame):
         self.schema = _matrix(matrix[:0]).schema
 
     @cached_property
-    def data(self) -> pa.Table:  # type: ignore[override]
+    def data(self) -> pa.Table:
         return _matrix(self._matrix)
 
-    given = property(lambda self: self.data)  # type: ignore[assignment]
+    given = property(lambda self: self.data)
 
     @property
     def held(self) -> int:

@@ -111,6 +111,10 @@ class Table(ABC):
     def changed(self, change: Changer) -> Any:
         """The changed table as a frame of the caller's kind, else pandas."""
 
+    def losses(self, path: Path) -> list[str]:
+        """What a copy in this file's format could not keep, to be said before it is written."""
+        return []
+
     @abstractmethod
     def write(self, path: Path, change: Changer) -> list[str]:
         """Write the changed table, whole or not at all. Returns notes for the user."""

@@ -19,6 +19,7 @@ from farout.methods.column import Fences
 from farout.methods.iqr import IQR
 from farout.render.text import clipped
 from farout.stats.shape import profile, whiskers
+from farout.stats.summary import Summary
 from farout.tables.table import Batch, Table
 
 SAMPLE_ROWS = 100_000
@@ -155,9 +156,10 @@ class Scene:
 
     @cached_property
     def _streamed_whiskers(self) -> Floats:
-        # A survey of such a table puts its question to all the entries at once.
-        low, high = self.inner
-        return self._survey.ask(lambda entries: {"ends": whiskers(entries, low, high).T})["ends"].T
+        def ends(column: Summary, low: Floats, high: Floats) -> dict[str, Floats]:
+            return dict(zip("ab", whiskers(column, low, high), strict=True))
+
+        return np.array([*self._survey.ask(ends, *self.inner).values()])
 
     @cached_property
     def interest(self) -> Floats:
