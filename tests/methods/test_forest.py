@@ -5,7 +5,7 @@ from sklearn.ensemble import IsolationForest
 
 from farout.methods.forest import Forest
 from farout.methods.row import Rows
-from farout.stats import isolation
+from farout.stats.multivariate import isolation
 
 
 def scores(values, **settings):

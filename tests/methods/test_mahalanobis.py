@@ -9,7 +9,7 @@ import farout as fo
 from farout.core.errors import CannotFit
 from farout.methods.mahalanobis import Mahalanobis
 from farout.methods.row import Rows
-from farout.stats import mcd
+from farout.stats.multivariate import mcd
 
 
 def fit(values, **settings):

@@ -14,7 +14,7 @@ from farout.engine.findings import Findings, Haul, joined
 from farout.engine.groups import Groups, members
 from farout.methods.column import LARGEST, ColumnMethod, Fences
 from farout.methods.iqr import IQR
-from farout.stats.codes import is_code
+from farout.stats.gap.codes import is_code
 from farout.stats.passes import outside
 from farout.tables.table import Batch
 

@@ -23,8 +23,8 @@ from farout.engine.survey import Arrays, Survey
 from farout.methods.auto import Auto
 from farout.methods.column import ColumnMethod
 from farout.methods.row import RowMethod
-from farout.stats.codes import is_code
 from farout.stats.drift import NOT_ZERO, clearly_more
+from farout.stats.gap.codes import is_code
 from farout.stats.summary import Summary
 from farout.tables.table import Table
 

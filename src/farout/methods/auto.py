@@ -14,12 +14,12 @@ from farout.methods.column import ColumnMethod, Fences, Found, Stats
 from farout.methods.iqr import quartile_step
 from farout.methods.method import setting
 from farout.methods.working import Working
-from farout.stats.apart import split, strays
-from farout.stats.codes import is_code, new_codes
-from farout.stats.ends import Ends, opposite
-from farout.stats.fences import Body
-from farout.stats.forecast import forecast
-from farout.stats.pooling import pool
+from farout.stats.gap.apart import split, strays
+from farout.stats.gap.codes import is_code, new_codes
+from farout.stats.gap.ends import Ends, opposite
+from farout.stats.gap.fences import Body
+from farout.stats.gap.forecast import forecast
+from farout.stats.gap.pooling import pool
 from farout.stats.summary import Summary
 
 _TAIL = ("last", "tail1", "tail2", "tail3")

@@ -15,8 +15,8 @@ from farout.methods.auto import Auto
 from farout.methods.method import setting
 from farout.methods.peers import Peers, Search
 from farout.methods.row import Model, RowMethod, Rows, Verdict
-from farout.stats import conditional
 from farout.stats.matrix import MatrixSummary
+from farout.stats.multivariate import conditional
 
 _FARTHEST = 1e100
 _RARE = 1.5  # a fence lies this many times as far out as values that are common

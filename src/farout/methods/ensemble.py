@@ -13,10 +13,10 @@ from farout.methods.auto import Auto
 from farout.methods.ranking import Backstop, Ranker, RankingMethod
 from farout.methods.row import Model, Rows, Verdict
 from farout.methods.scaling import blocks, sample
-from farout.stats.cutoff import FEW, MANY, cut_off, slenderness
-from farout.stats.ellipse import FLAT, Ellipse, moments
-from farout.stats.manhattan import kth_distance
 from farout.stats.matrix import MatrixSummary
+from farout.stats.multivariate.cutoff import FEW, MANY, cut_off, slenderness
+from farout.stats.multivariate.ellipse import FLAT, Ellipse, moments
+from farout.stats.multivariate.manhattan import kth_distance
 
 _SEARCHED = 512
 _FITTED = 10_000

@@ -11,8 +11,8 @@ from farout.core.wording import counted, number
 from farout.methods.method import setting
 from farout.methods.ranking import Backstop, Ranker, RankingMethod
 from farout.methods.row import Model, Rows, Verdict
-from farout.stats.cutoff import cut_off, slenderness
-from farout.stats.isolation import Trees, average_depth
+from farout.stats.multivariate.cutoff import cut_off, slenderness
+from farout.stats.multivariate.isolation import Trees, average_depth
 
 _ROWS_PER_TREE = 256
 

@@ -14,7 +14,7 @@ from farout.core.wording import choose, counted, listed, number, sentences
 from farout.methods.method import setting
 from farout.methods.row import Model, RowMethod, Rows, Verdict
 from farout.methods.scaling import Scaling, blocks
-from farout.stats import crowds, lloyd
+from farout.stats.multivariate import crowds, lloyd
 
 _NEAR = 2.5  # radii within which the default limit flags nothing
 _CHANCE = 0.002

@@ -13,8 +13,8 @@ from farout.methods.method import setting
 from farout.methods.ranking import Ranker, RankingMethod
 from farout.methods.row import Model, Rows, Verdict
 from farout.methods.scaling import blocks, sample
-from farout.stats.cutoff import cut_off, slenderness
-from farout.stats.neighbours import Neighbours
+from farout.stats.multivariate.cutoff import cut_off, slenderness
+from farout.stats.multivariate.neighbours import Neighbours
 
 EXACT = 200_000
 """Up to this many rows of 20 columns, or fewer of more, neighbours are sought among all."""

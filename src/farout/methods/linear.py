@@ -14,8 +14,8 @@ from farout.core.steps import Grid, Step
 from farout.core.threads import threaded
 from farout.core.wording import choose, counted, listed, number, sentences
 from farout.methods.row import Rows, Verdict
-from farout.stats.products import mapped
-from farout.stats.triangle import as_typed, independent, joined, precision, triangle
+from farout.stats.multivariate.products import mapped
+from farout.stats.multivariate.triangle import as_typed, independent, joined, precision, triangle
 
 MOST_LEVELS = 300
 _BLOCK = 200_000  # cells

@@ -12,7 +12,7 @@ from farout.methods.knn import NeighbourModel
 from farout.methods.method import setting
 from farout.methods.ranking import RankingMethod
 from farout.methods.row import Model, Rows, Verdict
-from farout.stats.cutoff import cut_off
+from farout.stats.multivariate.cutoff import cut_off
 
 
 @dataclass(frozen=True)

@@ -13,8 +13,8 @@ from farout.core.wording import counted, listed, number
 from farout.methods.method import setting
 from farout.methods.ranking import Ranker, RankingMethod
 from farout.methods.row import Model, Rows, Verdict
-from farout.stats import mcd
-from farout.stats.ellipse import Ellipse, independent_columns, moments
+from farout.stats.multivariate import mcd
+from farout.stats.multivariate.ellipse import Ellipse, independent_columns, moments
 
 _ROWS_PER_COLUMN = 4  # with fewer, no correction holds the MCD's false alarms under alpha
 _SHOWN = 8

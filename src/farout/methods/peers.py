@@ -12,7 +12,7 @@ from farout.core.wording import listed, number
 from farout.methods.robust_regression import RobustRegression
 from farout.methods.row import Model, Rows
 from farout.methods.scaling import sample
-from farout.stats import conditional
+from farout.stats.multivariate import conditional
 
 _SEARCHED = 10_000  # rows
 _FITTED = 1_000  # rows

@@ -14,7 +14,7 @@ from farout.core.wording import counted, listed, number, sentences
 from farout.methods.method import setting
 from farout.methods.row import Model, RowMethod, Rows, Verdict
 from farout.methods.scaling import Scaling
-from farout.stats.cutoff import FEW, cut_off, slenderness
+from farout.stats.multivariate.cutoff import FEW, cut_off, slenderness
 
 LEAST = 5
 

@@ -15,7 +15,7 @@ from farout.methods import linear
 from farout.methods.linear import Design, Digest, Plane, defined, spelled
 from farout.methods.method import setting
 from farout.methods.row import MergingMethod, Model, Rows, Verdict
-from farout.stats.triangle import ROUNDING, inverted, joined
+from farout.stats.multivariate.triangle import ROUNDING, inverted, joined
 
 _LOST = 1e-12
 """A smaller share, left over from a subtraction, is rounding error."""

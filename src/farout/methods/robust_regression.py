@@ -14,9 +14,9 @@ from farout.methods.linear import Digest, Plane
 from farout.methods.method import setting
 from farout.methods.regression import LeastSquares
 from farout.methods.row import Model, RowMethod, Rows, Verdict
-from farout.stats import bisquare
-from farout.stats.bisquare import EFFICIENT, closeness
-from farout.stats.triangle import inverted
+from farout.stats.multivariate import bisquare
+from farout.stats.multivariate.bisquare import EFFICIENT, closeness
+from farout.stats.multivariate.triangle import inverted
 
 _CELLS = 25_000_000
 

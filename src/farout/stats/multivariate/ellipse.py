@@ -7,7 +7,7 @@ import numpy as np
 
 from farout.core.arrays import Bools, Floats, Ints
 from farout.core.threads import threaded
-from farout.stats.products import crossed, mapped
+from farout.stats.multivariate.products import crossed, mapped
 
 FLAT = 1e-10
 """A direction with less than this share of the variance has none."""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from farout.core.arrays import Floats, Ints
-from farout.stats.tails import USUAL, reach
+from farout.stats.gap.tails import USUAL, reach
 
 
 @dataclass(frozen=True)

@@ -13,7 +13,7 @@ def kth_distance(queries: Floats, points: Floats, k: int, new: bool) -> Floats:
     """Each query's distance to its k-th nearest point, skipping itself unless it is `new`."""
     columns, measure = np.ascontiguousarray(points.T), distances
     if pays(len(queries) * points.size * 1e-9):
-        from farout.stats.neighbour_kernels import city_blocks as measure
+        from farout.stats.multivariate.neighbour_kernels import city_blocks as measure
 
     def run(part: Floats) -> Floats:
         found = np.empty(len(part))

@@ -4,7 +4,7 @@ import numpy as np
 from numba import njit
 
 from farout.core.arrays import Floats, Ints
-from farout.stats.neighbours import LEAF
+from farout.stats.multivariate.neighbours import LEAF
 
 _SLACK = 1 - 1e-12  # rounding must not prune a box whose nearest point is a tie
 

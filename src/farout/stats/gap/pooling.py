@@ -7,7 +7,7 @@ each group's greatest stray, and of its count, have a row for each column.
 import numpy as np
 
 from farout.core.arrays import Floats, Ints
-from farout.stats.fences import Body
+from farout.stats.gap.fences import Body
 from farout.stats.matrix import MatrixSummary
 
 _SIZES = (5, 7, 10, 16, 40)  # small groups stray further, so each range of sizes is pooled apart

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from farout.stats.products import crossed, mapped
+from farout.stats.multivariate.products import crossed, mapped
 
 
 @pytest.mark.parametrize("length", [0, 1, 5_000, 12_345])

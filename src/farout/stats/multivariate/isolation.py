@@ -80,7 +80,7 @@ class Trees:
         return np.concatenate(list(threaded(walk, runs))) / len(self.cut)
 
     def _compiled(self, values: Floats) -> Floats:
-        from farout.stats.isolation_kernels import total_depth
+        from farout.stats.multivariate.isolation_kernels import total_depth
 
         return total_depth(values, self.column, self.cut, self.depth, self.height)
 

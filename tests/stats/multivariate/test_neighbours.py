@@ -4,8 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy.spatial.distance import cdist
 
-from farout.stats import manhattan
-from farout.stats.neighbours import KDTree
+from farout.stats.multivariate import manhattan
+from farout.stats.multivariate.neighbours import KDTree
 
 
 @given(st.integers(1, 400), st.integers(1, 9), st.integers(1, 80), st.integers(2, 50))

@@ -3,8 +3,8 @@
 import numpy as np
 
 from farout.core.arrays import Bools, Floats, Ints
-from farout.stats.ends import Ends, opposite
-from farout.stats.fences import Body
+from farout.stats.gap.ends import Ends, opposite
+from farout.stats.gap.fences import Body
 
 _WHOLE = 10.0 ** np.arange(1, 13) - 1
 _DECIMAL = np.array([99.9, 99.99, 999.9, 999.99, 9999.9, 9999.99, 99999.9, 99999.99])

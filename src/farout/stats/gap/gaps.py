@@ -3,8 +3,8 @@
 import numpy as np
 
 from farout.core.arrays import Bools, Floats, Ints
-from farout.stats.ends import Ends
-from farout.stats.fences import Body
+from farout.stats.gap.ends import Ends
+from farout.stats.gap.fences import Body
 
 FEW = 5
 SHARE = 0.05

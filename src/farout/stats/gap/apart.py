@@ -8,14 +8,14 @@ from itertools import pairwise
 import numpy as np
 
 from farout.core.arrays import Bools, Floats, Ints
-from farout.stats import gaps
-from farout.stats.codes import lone_codes, piled_codes
-from farout.stats.ends import Ends, opposite
-from farout.stats.fences import Body, fences, least_gap
-from farout.stats.pooling import spread
+from farout.stats.gap import gaps
+from farout.stats.gap.codes import lone_codes, piled_codes
+from farout.stats.gap.ends import Ends, opposite
+from farout.stats.gap.fences import Body, fences, least_gap
+from farout.stats.gap.pooling import spread
+from farout.stats.gap.tails import LONGEST, damped, tail_depths
 from farout.stats.quantiles import places
 from farout.stats.summary import Summary
-from farout.stats.tails import LONGEST, damped, tail_depths
 
 _AHEAD = LONGEST + 100  # depths asked for ahead of need, if the entries are few
 
@@ -49,7 +49,7 @@ def split(column: Summary, alpha: float, groups: int = 1, pooled: Sequence[Float
     """Split each entry so that one of everyday shape loses a value at most `alpha` of the time.
 
     That holds over all the `groups` of its column together. `pooled` is what they say of each
-    other: the bounds and tests from `stats.pooling`.
+    other: the bounds and tests from `stats.gap.pooling`.
     """
     alpha = float(damped(alpha))
     peers = np.tile(pooled or np.full((2, len(column.count)), [[np.nan], [1]]), 2)
@@ -102,7 +102,7 @@ def _fences(
 
 
 def strays(column: Summary) -> dict[str, np.ndarray]:
-    """The greatest stray, as `stats.pooling` has it, among each entry's few outermost values."""
+    """The greatest stray, as `stats.gap.pooling` has it, among each entry's few outermost values."""
     seen = _survey(Ends(column))
     outer, inner = seen.rungs[: gaps.FEW], seen.rungs[1 : gaps.FEW + 1]
     most = np.fmax.reduce((outer - seen.body.median) / spread(inner, seen.body))

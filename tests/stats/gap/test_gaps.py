@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from farout.stats import gaps
-from farout.stats.ends import Ends, opposite
-from farout.stats.fences import Body
+from farout.stats.gap import gaps
+from farout.stats.gap.ends import Ends, opposite
+from farout.stats.gap.fences import Body
 from farout.stats.matrix import MatrixSummary
 
 

@@ -89,7 +89,7 @@ class KDTree:
         self._grow(node + 2 * half, leaf + half, columns.take(right, axis=1), members[right])
 
     def query(self, queries: Floats, k: int) -> tuple[Floats, Ints]:
-        from farout.stats.neighbour_kernels import home_leaves, search
+        from farout.stats.multivariate.neighbour_kernels import home_leaves, search
 
         order = np.argsort(home_leaves(queries, self.right, self.column, self.cut))
         distances, index = np.empty((len(queries), k)), np.empty((len(queries), k), np.int64)

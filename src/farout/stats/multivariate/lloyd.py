@@ -9,7 +9,7 @@ import numpy as np
 
 from farout.core.arrays import Floats, Ints
 from farout.core.threads import threaded
-from farout.stats.products import crossed, mapped
+from farout.stats.multivariate.products import crossed, mapped
 
 _BLOCK = 200_000  # cells
 _WORK = 3e6  # distances in one round of all the starts

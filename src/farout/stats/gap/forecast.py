@@ -3,9 +3,9 @@
 import numpy as np
 
 from farout.core.arrays import Bools, Floats, Ints
-from farout.stats.ends import opposite
-from farout.stats.fences import Body, fences
-from farout.stats.tails import damped, tail_depths
+from farout.stats.gap.ends import opposite
+from farout.stats.gap.fences import Body, fences
+from farout.stats.gap.tails import damped, tail_depths
 
 _BLEND = np.array([0.45, 0.55])  # the last value says most about the tail, and the next is steadier
 

@@ -11,7 +11,7 @@ import numpy as np
 from scipy.special import betaincinv, chdtr, chdtri
 
 from farout.core.arrays import Bools, Floats, Ints
-from farout.stats.ellipse import FLAT, Ellipse, moments
+from farout.stats.multivariate.ellipse import FLAT, Ellipse, moments
 
 _TRIM = 0.005
 _WORK = 6e6  # rows × columns² × starts

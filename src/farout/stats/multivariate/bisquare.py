@@ -12,8 +12,8 @@ import numpy as np
 
 from farout.core.arrays import Floats, Ints
 from farout.core.threads import threaded
-from farout.stats.products import crossed, mapped
-from farout.stats.triangle import ROUNDING, triangle
+from farout.stats.multivariate.products import crossed, mapped
+from farout.stats.multivariate.triangle import ROUNDING, triangle
 
 BREAKDOWN = 1.54764
 EFFICIENT = 4.685061

@@ -1,0 +1,1 @@
+"""The kernels of the row methods: fitted planes, ellipses, clusters, neighbours and trees."""
