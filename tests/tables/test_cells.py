@@ -5,15 +5,21 @@ import pytest
 from hypothesis import example, given
 from hypothesis import strategies as st
 
+import farout as fo
 from farout.core.errors import FaroutError
-from farout.tables.cells import typed, typed_values
+from farout.tables.cells import decide, tally, typed, typed_values
 from farout.tables.numerals import MARKS, is_number, plain, respell
 from farout.tables.table import Stray
 
 
-def read(cells, **options):
-    table, strays = typed(pa.table({"x": pa.array(cells, pa.string())}), **options)
+def read(cells):
+    table, strays, _ = typed(pa.table({"x": pa.array(cells, pa.string())}))
     return table["x"].to_pylist(), strays
+
+
+def converted(cells, label=False, decimal=None):
+    column = pa.array(cells)
+    return decide({"x": tally(column, label)}, decimal)[0]["x"].convert(column).to_pylist()
 
 
 @pytest.mark.parametrize(
@@ -26,6 +32,8 @@ def read(cells, **options):
         ("1.5E-3", 0.0015),
         ("−7.25", -7.25),
         ("7.25-", -7.25),
+        ("12-", -12),
+        ("12.-", 12),
         ("(1,200.50)", -1200.5),
         ("($5)", -5),
         ("$ (5)", -5),
@@ -67,6 +75,10 @@ def test_a_column_mostly_below_a_detection_limit_is_still_numeric():
         ["007", "012", "120"],
         ["NA", "EU", "US", "5"],
         ["2024-01-02"],
+        ["0", "1", "2", "3+"] * 5,
+        ["11", "11D", "12", "14", "14A", "15"],
+        ["1901", "1935-", "1920", "1948-", "1890"],
+        ["17", "18-24", "16", "25-34", "15"],
         ["10001"] * 50 + ["02134"],
         [None],
     ],
@@ -75,26 +87,48 @@ def test_codes_and_text_stay_as_they_are(cells):
     assert read(cells) == (cells, [])
 
 
+@pytest.mark.parametrize("cell", ["3+", "11D", "1935-"])
+def test_a_rare_code_among_whole_numbers_is_a_stray(cell):
+    values, strays = read([*map(str, range(1900, 1940)), cell, cell])
+    assert values[-3:] == [1939, None, None] and [stray.text for stray in strays] == [cell] * 2
+
+
+@given(st.lists(st.text("0019.,-$ ", max_size=7), min_size=1), st.integers(0, 3))
+def test_a_block_is_tallied_as_its_cells_are_one_by_one(cells, skip):
+    def one(cell):
+        return [plain(pa.array([cell.strip()]), mark)[0].as_py() for mark in MARKS]
+
+    found, read = tally(pa.array(["1", *cells, "1"])[1 + skip :]), list(map(one, cells[skip:]))
+    assert found.points == sum(point is not None and comma is None for point, comma in read)
+    assert found.either == sum(None not in both and both[0] != both[1] for both in read)
+
+
+def test_a_cap_in_a_frame_of_text_keeps_the_decimal_comma():
+    frame = pa.table({"x": ["1,5", "2,5", "3,5", "4,5", "700"]})
+    assert fo.find(frame, "iqr").clean("cap")["x"][-1].as_py() == "7,5"
+
+
 def test_long_whole_numbers_stay_exact():
     assert read(["9007199254740993", "NA", "5"])[0] == [9007199254740993, None, 5]
+    assert read([str(2**62 + 1), "5"])[0] == [2**62 + 1, 5] and read(["9" * 20])[0] == [1e20]
 
 
 @pytest.mark.parametrize(
     "cells", [["1", "2", "X"], ["1", "2", "NA"], ["1.1", "1.10"], ["1e3", "5"]]
 )
 def test_a_label_stays_text_where_a_number_would_lose_something(cells):
-    assert read(cells, labels=[" X "]) == (cells, [])
+    assert converted(cells, label=True) == cells
 
 
 def test_a_label_of_plain_numbers_is_numeric():
-    assert read(["1", "", "10"], labels=["x"])[0] == [1, None, 10]
+    assert converted(["1", "", "10"], label=True) == [1, None, 10]
 
 
 def test_a_number_that_reads_both_ways_needs_the_option():
     with pytest.raises(FaroutError, match=r"1,172 .* 1172 or 1\.172.*--decimal"):
         read(["1,172", "2,165"])
-    assert read(["1,172"], decimal=",")[0] == [1.172]
-    assert read(["1,172"], decimal=".")[0] == [1172]
+    assert converted(["1,172"], decimal=",") == [1.172]
+    assert converted(["1,172"], decimal=".") == [1172]
     assert read(["1,172", "2,5"])[0] == [1.172, 2.5]
 
 

@@ -15,7 +15,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from farout.core.errors import FaroutError
-from farout.tables.output import applied, atomic, write_batches, write_csv
+from farout.tables.edits import applied
+from farout.tables.output import atomic, write_batches, write_csv
 from farout.tables.table import Batch, Change
 
 

@@ -1,23 +1,27 @@
 """Keys that put rows in order, from numbers, dates and dates written as text."""
 
 import re
+from contextlib import suppress
 from datetime import datetime, timedelta
+from functools import lru_cache
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from farout.core.arrays import Floats, to_arrow, to_floats
 from farout.core.errors import FaroutError
-from farout.tables.cells import is_numeric, is_text, joined, trimmed
+from farout.tables.columns import is_numeric, is_text, joined, matching, trimmed
 from farout.tables.numerals import BLANK
 
-_MONTHS = "january february march april may june july august september october november december"
 _WEEKDAY = r"^(?:mon|tue|wed|thu|fri|sat|sun)[a-z]*\.?,? +"
 _CLOCK = re.compile(
     r"(?:^|[ t,]+|(?<= )at )(\d{1,2})(?::(\d\d)(?::(\d\d(?:[.,]\d+)?))?|(?= ?[ap]\.?m))"
     r" ?(?:([ap])\.?m\.?)? ?(?:z|utc|gmt)?(?:([-+])(\d\d):?(\d\d)?)?$"
 )
-_ORDERS = ("ymd", "dmy", "mdy")
+_PLAIN = "%Y %m %d|%Y%m%d|%d %b %Y|%b %d %Y|%d %b %y|%b %d %y|%Y %b %d|%b %Y|%Y %b|%Y %m|%m %Y|%b"
+_ORDERS = ("%d %m %Y|%d %m %y|%b %d|%d %b", "%m %d %Y|%m %d %y|%b %y|%y %b")
+"""The two ways to read what is not plain. Jan-24 may be a day of January or a month of 2024."""
 
 
 def ordering(column: pa.ChunkedArray, name: str) -> Floats:
@@ -37,8 +41,6 @@ def ordering(column: pa.ChunkedArray, name: str) -> Floats:
         raise FaroutError(f'"{name}" holds neither numbers nor dates, so it cannot order the rows')
     keys = to_floats(cells)
     if pa.types.is_integer(cells.type) and (np.abs(keys) >= 2**53).any():
-        import pyarrow.compute as pc
-
         # A float cannot tell nanoseconds apart, but it can hold their ranks.
         ranks = to_floats(pc.rank(cells, tiebreaker="dense"))
         return np.where(np.isnan(keys), np.nan, ranks)
@@ -46,15 +48,13 @@ def ordering(column: pa.ChunkedArray, name: str) -> Floats:
 
 
 def _from_text(text: pa.Array, name: str) -> pa.Array:
-    import pyarrow.compute as pc
-
     for kind in (pa.timestamp("ns"), pa.timestamp("ns", "UTC")):
         try:
             text[:64].cast(kind)  # a failing cast is slow, so let it fail early
             return text.cast(kind)
         except pa.ArrowInvalid:
             continue
-    coded = pc.if_else(pc.match_substring_regex(text, BLANK), None, text).dictionary_encode()
+    coded = pc.if_else(matching(text, BLANK), None, text).dictionary_encode()
     cells = coded.dictionary.to_pylist()
 
     def where(index: int) -> str:
@@ -103,39 +103,18 @@ def _moment(cell: str, order: str) -> datetime:
     return day + timedelta(hours=hour, minutes=int(minutes), seconds=second) - zone
 
 
+@lru_cache(1 << 14)
 def _day(text: str, order: str) -> datetime:
     if period := re.fullmatch(r"(\d{4})[- ]?([qw])(\d\d?)|(q)(\d)[- /](\d{4})", text):
         year, kind, count = period.group(1, 2, 3) if period[1] else period.group(6, 4, 5)
         if kind == "w":
             return datetime.fromisocalendar(int(year), int(count), 1)
         return datetime(int(year), 3 * int(count) - 2, 1)
-    text = re.sub(r"^(\d{4})(\d\d)(\d\d)$", r"\1-\2-\3", text)
     parts = re.findall(r"\d+|[a-z]+", re.sub(r"(?<=\d)(?:st|nd|rd|th)\b|\bof\b", "", text))
-    names = [part for part in parts if not part.isdigit()]
-    numbers = [part for part in parts if part.isdigit()]
-    if len(names) == 1 and len(numbers) <= 2:
-        if len(numbers) == 2 and len(numbers[0]) == 4:
-            numbers.reverse()
-        elif len(numbers) == 1 and len(numbers[0]) < 4 and order == "dmy":
-            numbers.append("2000")  # Jan-24 may be a month of 2024 or a day of January
-        day, year = ["1", "2000"] if not numbers else ["1", *numbers][-2:]
-        return datetime(_year(year), _month(names[0]), int(day))
-    if len(numbers) == 2 and 4 in map(len, numbers):
-        numbers = [*sorted(numbers, key=len, reverse=True), "1"]
-    if names or len(numbers) != 3:
-        raise ValueError(text)
-    if len(numbers[0]) == 4:
-        order = "ymd"
-    elif order == "ymd":
-        raise ValueError(text)
-    year, month, day = (numbers[order.index(letter)] for letter in "ymd")
-    return datetime(_year(year), int(month), int(day))
-
-
-def _month(word: str) -> int:
-    return [len(word) > 2 and month.startswith(word) for month in _MONTHS.split()].index(True) + 1
-
-
-def _year(digits: str) -> int:
-    """Two digits mean 1969 to 2068, as in POSIX."""
-    return int(digits) if len(digits) > 2 else 1969 + (int(digits) - 69) % 100
+    text = " ".join(parts).replace("sept ", "sep ")
+    forms = f"{order}|{_PLAIN}"
+    for form in (forms.replace("%b", "%B") if re.search("[a-z]{4}", text) else forms).split("|"):
+        if form.count("%") == (3 if re.fullmatch(r"\d{8}", text) else len(parts)):
+            with suppress(ValueError):
+                return datetime.strptime(text, form)
+    raise ValueError(text)

@@ -13,6 +13,7 @@ import pyarrow as pa
 from farout.core.arrays import to_arrow
 from farout.core.errors import FaroutError
 from farout.core.threads import threaded
+from farout.tables.columns import distinct, is_text
 from farout.tables.table import Batch, Change, Changer, MemoryTable, T, slices
 
 
@@ -21,6 +22,8 @@ class Frame(MemoryTable):
 
     dimensions = 0
     """Of the list or array that it came as, if it did."""
+    marks: Mapping[str, str] = {}
+    """The decimal mark of each column whose numbers came as text."""
 
     def __init__(self, given: pa.Table, labels: Sequence[str] = ()) -> None:
         self.given = data = given
@@ -35,15 +38,15 @@ class Frame(MemoryTable):
         if text:
             from farout.tables.cells import typed
 
-            read, self.strays = typed(data.select(text))
+            read, self.strays, self.marks = typed(data.select(text))
             for name, column in zip(text, read.columns, strict=True):
                 data = data.set_column(data.schema.get_field_index(name), name, column)
         super().__init__(data)
 
     def _edited(self, batch: Batch, change: Changer) -> pa.Table:
-        from farout.tables.output import applied
+        from farout.tables.edits import applied
 
-        return applied(Batch(self.given.slice(batch.start, len(batch))), change(batch))
+        return applied(Batch(self.given.slice(batch.start, len(batch))), change(batch), self.marks)
 
     def _whole_change(self, change: Changer) -> tuple[Change, pa.Table]:
         """The change to all the rows, worked out by batches; and the table with none dropped."""
@@ -209,25 +212,14 @@ def _replaced(column: Any, new: pa.ChunkedArray, places: np.ndarray) -> Any:
     return pd.Series(array, index=column.index, dtype=column.dtype)
 
 
-def is_text(kind: pa.DataType) -> bool:
-    return kind in (pa.string(), pa.large_string(), pa.string_view())
-
-
 def _pandas_name(name: Any, series: bool) -> str:
     return "value" if name is None and series else str(name)
 
 
 def _table(columns: Sequence[Any], names: Sequence[str]) -> pa.Table:
-    """Repeated names are numbered: x, x (2)."""
-    distinct: dict[str, None] = {}
-    for name in names:
-        copy, count = name, 1
-        while copy in distinct:
-            copy = f"{name} ({(count := count + 1)})"
-        distinct[copy] = None
     if len({len(column) for column in columns}) > 1:
         raise FaroutError("the columns differ in length; give each one value for every row")
-    return pa.Table.from_arrays(list(columns), list(distinct))
+    return pa.Table.from_arrays(list(columns), distinct(names))
 
 
 def _column(values: Any, loose: bool = False) -> pa.Array | pa.ChunkedArray:

@@ -4,7 +4,10 @@ import re
 import unicodedata
 from functools import cache
 
+import numpy as np
 import pyarrow as pa
+
+from farout.tables.columns import contents, from_contents, matching
 
 MARKS = (".", ",")
 
@@ -19,16 +22,19 @@ BLANK = (
     r"|#(?:n/a|div/0!|value!|ref!|name\?|num!|null!|nv))$"
 )
 CENSORED = r"^[<>≤≥]=? ?-?[.,]?[0-9]"
+CODE = r"^[0-9]+(?:[-+a-e]|[A-NP-Z]{1,2}|[-–][0-9]+)$"
+"""Digits that name a class and are no amount: 3+, 11D, 1935-, 18-24."""
+_SINCE = r"^[0-9]{4}-$"  # a ledger, whose minus also comes last, would write 1,935-
 
 
 def _digits(mark: str) -> str:
     group = f"(?:[{',' if mark == '.' else '.'}'’]|{_SPACE})"
     lakhs = "|[1-9][0-9]?(?:,[0-9]{2})+,[0-9]{3}" if mark == "." else ""
     whole = f"(?:[0-9]+|[1-9][0-9]{{0,2}}(?:{group}[0-9]{{3}})+{lakhs})"
-    return f"(?:{whole}(?:[{mark}][0-9]*)?|[{mark}][0-9]+)(?:[eE][-+−]?[0-9]+)?"
+    return f"(?:{whole}(?:[{mark}](?:[0-9]*|[-–]))?|[{mark}][0-9]+)(?:[eE][-+−]?[0-9]+)?"
 
 
-def pattern(mark: str) -> str:
+def _pattern(mark: str) -> str:
     """Any number with this decimal mark, in a syntax that Python and Arrow share."""
     before, after = f"(?:{UNIT}{_SPACE}*)?", f"(?:{_SPACE}*{UNIT})?"
     amount = before + _digits(mark) + after
@@ -40,7 +46,7 @@ def pattern(mark: str) -> str:
 
 @cache
 def _either() -> re.Pattern[str]:
-    return re.compile("|".join(map(pattern, MARKS)))
+    return re.compile("|".join(map(_pattern, MARKS)))
 
 
 def is_number(cell: str) -> bool:
@@ -51,7 +57,7 @@ def is_number(cell: str) -> bool:
         cell = unicodedata.normalize("NFKC", cell)
     # The full pattern takes longer to compile than a small file does to read.
     hopeless = re.search(r"^[^0-9]*$|[A-Za-z]{4}|[0-9][-/:][0-9]|^[A-Za-z][0-9]", cell)
-    return not hopeless and len(cell) < 500 and bool(_either().match(cell))
+    return not (hopeless or len(cell) > 500 or re.match(_SINCE, cell) or not _either().match(cell))
 
 
 def is_word(cell: str) -> bool:
@@ -67,7 +73,7 @@ def plain(text: pa.Array, mark: str) -> pa.Array:
     """
     import pyarrow.compute as pc
 
-    simple = pc.match_substring_regex(text, f"^-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?$")
+    simple = matching(text, f"^-?[0-9]+(?:[{mark}][0-9]+)?(?:[eE][-+]?[0-9]+)?$")
     rest = pc.invert(simple).fill_null(False)
     if rest.true_count:
         text = pc.replace_with_mask(text, rest, _undressed(text.filter(rest), mark))
@@ -77,14 +83,27 @@ def plain(text: pa.Array, mark: str) -> pa.Array:
 def _undressed(text: pa.Array, mark: str) -> pa.Array:
     import pyarrow.compute as pc
 
-    if (wide := pc.match_substring_regex(text, _FULL_WIDTH)).true_count:
+    if (wide := matching(text, _FULL_WIDTH)).true_count:
         text = pc.if_else(wide, pc.utf8_normalize(text, "NFKC"), text)
-    text = pc.if_else(pc.match_substring_regex(text, pattern(mark)), text, None)
-    negative = pc.match_substring_regex(text, "^[^0-9]*[-−–(]|[-−]$")
+    text = pc.if_else(
+        pc.and_not(matching(text, _pattern(mark)), matching(text, _SINCE)), text, None
+    )
+    negative = matching(text, "^[^0-9]*[-−–(]|[^.,][-−]$")  # 12,- is a price without cents
     dress = f"^[^0-9{mark}]+|[^0-9]+$|[^-−+0-9eE{mark}]"
     digits = pc.replace_substring(pc.replace_substring_regex(text, dress, ""), "−", "-")
     digits = pc.if_else(pc.equal(digits, ""), "inf", digits)
     return pc.if_else(negative, pc.utf8_replace_slice(digits, 0, 0, "-"), digits)
+
+
+def shapes_of(text: pa.Array) -> pa.Array:
+    """Each digit but a leading zero as 1, so that a million numbers have a few spellings."""
+    data, ends = contents(text)
+    value = data - np.uint8(ord("0"))
+    digit = value < 10
+    follows = np.roll(digit, 1)
+    follows[ends[:-1]] = False
+    digit &= follows | (value > 0)
+    return from_contents(data - (value - np.uint8(1)) * digit, ends, pa.string())
 
 
 def respell(old: str, value: float, mark: str) -> str:

@@ -201,6 +201,34 @@ def test_an_unnamed_total_is_found_below_many_blocks(saved, streaming):
     assert len(rows_of(table)) == 1000 and "Line 1002" in table.notes[0]
 
 
+@pytest.mark.parametrize("block", [256, 1000, 1 << 22])
+@pytest.mark.parametrize("label", ["Subtotal", "Gesamt"])
+def test_subtotals_are_left_out_at_any_size(saved, streaming, block, label):
+    streaming(block)
+    group = "".join(f"r{i},{i}\n" for i in range(200)) + f"{label},19900\n"
+    table = saved("k,x\n" + group * 3 + "Total Recall,7\nlast,5\n")
+    assert [x for _, x in rows_of(table)] == [*range(200)] * 3 + [7, 5]
+    assert "Lines 202, 403 and 604" in table.notes[0]
+
+
+@pytest.mark.parametrize("rows", range(240, 290, 7))
+@pytest.mark.parametrize("second", ["k,y\nb,2\nc,3\n", "Wider\nk,y,z\nb,2,3\nc,4,5\n"])
+def test_a_second_table_is_found_wherever_blocks_end(saved, streaming, tmp_path, rows, second):
+    streaming(128)
+    content = "k,x\n" + "a,1\n" * rows + "\n" + second
+    with pytest.raises(FaroutError, match="second table"):
+        saved(content)
+    table = saved(content, header_row=1)
+    table.write(tmp_path / "out.csv", at(0, 9))
+    assert table.rows == rows
+    assert (tmp_path / "out.csv").read_text() == content.replace("a,1", "a,9", 1)
+
+
+@pytest.mark.parametrize("word", ["−", "≥", "Δt", "“x”", "°C"])
+def test_valid_utf8_is_never_taken_for_another_encoding(saved, word):
+    assert saved("k,x\n" + f"{word},1\n" * 30).whole["k"][0].as_py() == word
+
+
 def test_lines_count_the_breaks_inside_quotes(saved):
     table = saved('name,x\n"a\nb",1\n7" pipe,2\n"c",3\n')
     assert table.locate(np.arange(3))["line"].to_pylist() == [2, 4, 5]

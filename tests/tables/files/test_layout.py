@@ -7,6 +7,7 @@ import numpy as np
 import openpyxl
 import pytest
 
+from farout.core.errors import FaroutError
 from farout.tables.files import read
 
 HEADER = "name,site,x,y\n"
@@ -25,7 +26,7 @@ def grid(request, saved, tmp_path):
         book = openpyxl.Workbook()
         for row in csv.reader(io.StringIO(text)):
             book.active.append(
-                [float(c) if c.replace(".", "").isdigit() else c or None for c in row]
+                [float(c) if c.replace(".", "", 1).isdigit() else c or None for c in row]
             )
         book.save(tmp_path / "data.xlsx")
         return read(tmp_path / "data.xlsx", **options).open()
@@ -149,3 +150,68 @@ def test_details_as_wide_as_the_table_are_left_out(grid, above):
 def test_the_header_row_can_be_given(grid):
     assert grid("a,b\n7,9\n1,2\n3,5\n", header_row=2).schema.names == ["7", "9"]
     assert grid("land,2019,2020\na,1,2\n", header_row=0).whole.num_rows == 2
+
+
+@pytest.mark.parametrize(
+    ("title", "table"),
+    [
+        ("Heights", "height\n171\n165\n180\n"),
+        ("class 4 in spring", "height\n171\n165\n180\n"),
+        ("Class 4, spring term", "pupil,height\na,171\nb,165\nc,180\n"),
+        ("Heights,2024", "name,height\na,171\nb,165\nc,180\n"),
+        (",Heights", ",height\na,171\nb,165\nc,180\n"),
+        ("[Header]\nSlit,1.5\n[Data]", "pupil,height\na,171\nb,165\nc,180\n"),
+    ],
+)
+def test_a_title_over_a_narrow_table_is_no_header(grid, title, table):
+    found = grid(f"{title}\n{table}")
+    assert found.whole["height"].to_pylist() == [171, 165, 180]
+    assert "--header-row" in found.notes[0]
+
+
+@pytest.mark.parametrize(
+    "text", ["Body height\nabsent\n171\n165\n", "Full name,Body height\nAl,12..5\nBo,1\nCy,5\n"]
+)
+def test_a_stray_first_value_of_a_narrow_table_is_no_header(grid, text):
+    assert [stray.position for stray in grid(text).strays] == [0]
+
+
+@pytest.mark.parametrize(("text", "cell"), [("5", 5), ("<0.5", "<0.5"), ("name\nTotal", "Total")])
+def test_a_single_cell_is_a_table(grid, text, cell):
+    assert grid(text).whole.column(0).to_pylist() == [cell]
+
+
+def test_rows_of_labels_under_the_header_are_left_out(grid):
+    table = grid(f"{HEADER}Your name,Where?,How tall?,How old?\nQID1,QID2,QID3,QID4\n{BODY}")
+    assert table.whole.to_pydict() == CLEAN and len(table.notes) == 2
+
+
+@pytest.mark.parametrize("between", ["\n", "\nSecond run\n", "Total,,18.25,150\n\n\n"])
+@pytest.mark.parametrize("second", [HEADER, "who,ward,u,v\n", "who,ward,2023,2024\n"])
+def test_stacked_tables_are_refused_until_one_is_chosen(grid, between, second):
+    text, line = HEADER + BODY + between + second + BODY * 9, 7 + between.count("\n")
+    with pytest.raises(FaroutError, match=f"second table.* --header-row 1 or --header-row {line}$"):
+        grid(text)
+    assert grid(text, header_row=1).whole.to_pydict() == CLEAN
+    assert grid(text, header_row=line).whole.num_rows == 45
+
+
+def test_a_header_that_is_repeated_without_a_gap_is_left_out(grid):
+    table = grid((HEADER + BODY) * 3)
+    assert table.whole.to_pydict() == {name: cells * 3 for name, cells in CLEAN.items()}
+    assert "2 repeated headers" in table.notes[0] and not table.strays
+
+
+def test_a_gap_above_a_stray_starts_no_table(grid):
+    assert grid(f"{HEADER}{BODY}\nFlo,B,absent,absent\n{BODY}").whole.num_rows == 11
+
+
+def test_subtotals_of_subtotals_are_left_out(grid):
+    region = "a,1\nb,2\nX Total,3\nc,7\nY Total,7\nd,4\ne,5\nZ Total,9\nRegion Total,19\n"
+    table = grid(f"k,x\n{region * 2}Grand Total,38\n")
+    assert table.whole["x"].to_pylist() == [1, 2, 7, 4, 5] * 2
+
+
+def test_an_index_that_pandas_or_r_wrote_is_known_as_one(grid):
+    assert grid(",x\n0,7\n1,2\n3,5\n").index == ["column 1"]
+    assert grid(",x\n9,7\n1,2\n3,5\n").index == []

@@ -112,6 +112,19 @@ def test_a_damaged_or_vast_workbook_is_refused(report, saved, tmp_path):
         read(tmp_path / "far.xlsx").open()
 
 
+def test_a_zipped_csv_is_told_from_a_damaged_workbook(tmp_path):
+    with zipfile.ZipFile(tmp_path / "a.csv.zip", "w") as archive:
+        archive.writestr("a.csv", "x\n1\n")
+    with pytest.raises(FaroutError, match=r"zip archive.*unpack"):
+        read(tmp_path / "a.csv.zip").open()
+
+
+def test_a_conversion_says_what_it_loses_before_it_writes(report, command, tmp_path):
+    ran = command("annotate", report, "-o", tmp_path / "absent" / "out.csv")
+    assert ran.status == 2 and 'nothing of "Notes"' in " ".join(ran.err.split())
+    assert read(report).open().losses(tmp_path / "out.xlsx") == []
+
+
 def test_changing_cells_keeps_formats_formulas_and_other_parts(report, tmp_path):
     added = {"flag": pa.array([True, False, False, None]), "why": pa.array(["=1<2", "", "", None])}
     change = Change(added, {"x": (np.array([0]), np.array([36.5]))})

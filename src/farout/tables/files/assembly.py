@@ -1,4 +1,4 @@
-"""From surveyed files to one table, whose columns mean the same in all of them."""
+"""From scanned files to one table, whose columns mean the same in all of them."""
 
 import json
 from collections.abc import Mapping, Sequence
@@ -12,8 +12,11 @@ from farout.core.errors import FaroutError
 from farout.core.threads import threaded
 from farout.core.wording import listed
 from farout.tables.cells import MOST_STRAYS, Reading, Tally, decide, tally
-from farout.tables.files.stored import FileTable, LoadedTable, Piece
-from farout.tables.files.survey import Survey, added
+from farout.tables.files.grid import Grid
+from farout.tables.files.pieces import Piece
+from farout.tables.files.scan import Scan, added
+from farout.tables.files.source import Source
+from farout.tables.files.table import FileTable, LoadedTable
 
 MEMORY_BYTES = 300 << 20
 """A table that takes more memory than this is read again on each pass instead of being held."""
@@ -21,27 +24,27 @@ MEMORY_BYTES = 300 << 20
 _TOGETHER = "give a glob of the files that belong together"
 
 
-def assemble(surveys: Sequence[Survey], several: bool, name: str) -> FileTable:
-    fits = _survey(surveys, name)
-    surveys = [survey for survey in surveys if any(survey.parts)] or surveys[:1]
-    _check_alike(surveys)
-    first, names = surveys[0], _columns(surveys[0])
+def assemble(sources: Sequence[Source], several: bool, name: str) -> FileTable:
+    scans, fits = _scan(sources, name)
+    scans = [scan for scan in scans if any(scan.parts)] or scans[:1]
+    _check_alike(scans)
+    first, names = scans[0], _columns(scans[0])
     if not names:
         raise first.source.fault("has no columns; check that it was saved in full")
-    keys = [{k: v for k, v in _keys(s.source.name).items() if k not in names} for s in surveys]
-    tallies = reduce(added, (survey.tallies for survey in surveys))
+    keys = [{k: v for k, v in _keys(s.source.name).items() if k not in names} for s in scans]
+    tallies = reduce(added, (scan.tallies for scan in scans))
     for key in keys[0]:
         tallies[key] = tally(pa.array([own[key] for own in keys], pa.string()), label=True)
-    readings, notes = decide(tallies, first.decimal, first.source.separator)
-    schema, readings = _schema(surveys, [*names, *keys[0]], readings)
+    readings, notes = decide(tallies, first.source.options.decimal, first.source.separator)
+    schema, readings = _schema(scans, [*names, *keys[0]], readings)
     pieces, start = [], 0
-    for survey, own in zip(surveys, keys, strict=True):
-        survey.settle(readings)
-        pieces.append(Piece(survey.source, survey.parts, start, schema, readings, own))
-        start += sum(map(len, survey.parts))
+    for scan, own in zip(scans, keys, strict=True):
+        scan.settle(readings)
+        pieces.append(Piece(scan.source, scan.parts, start, schema, readings, own))
+        start += sum(map(len, scan.parts))
     table = FileTable(pieces, several, name)
     if fits:
-        table = LoadedTable(table, _load(table, surveys))
+        table = LoadedTable(table, _load(table, scans))
     untidy = {n: tallies[n].strays(r.mark) for n, r in readings.items() if r.numeric}
     table.strays = table.find_strays([column for column, count in untidy.items() if count])
     notes += [
@@ -49,7 +52,7 @@ def assemble(surveys: Sequence[Survey], several: bool, name: str) -> FileTable:
         for column, count in untidy.items()
         if count > MOST_STRAYS
     ]
-    table.notes, table.index = _file_notes(surveys, several) + notes, _index(schema)
+    table.notes, table.index = _file_notes(scans, several) + notes, _index(first.source, schema)
     return table
 
 
@@ -59,40 +62,41 @@ def _keys(name: str) -> dict[str, str | None]:
     return {key: None if value == "__HIVE_DEFAULT_PARTITION__" else value for key, value in pairs}
 
 
-def _survey(surveys: Sequence[Survey], name: str) -> bool:
+def _scan(sources: Sequence[Source], name: str) -> tuple[list[Scan], bool]:
     """Go through the files once, and say whether their rows fit in memory."""
-    size = sum(survey.source.size for survey in surveys)
-    for done, survey in enumerate(surveys):
-        for block in survey.run():
-            size += block
-            if size > MEMORY_BYTES and survey.cells is not None:
-                for other in surveys:
-                    other.cells = None
-            progress.report(f"Reading {name}", (done + survey.source.scanned) / len(surveys))
-    return size <= MEMORY_BYTES
+
+    def report(share: float) -> None:
+        progress.report(f"Reading {name}", (len(scans) + share) / len(sources))
+
+    scans: list[Scan] = []
+    room = MEMORY_BYTES
+    for source in sources:
+        scans.append(Scan(source, room, report))
+        room -= scans[-1].size
+    return scans, room >= 0
 
 
-def _columns(survey: Survey) -> list[str]:
+def _columns(scan: Scan) -> list[str]:
     """A file's columns, but for those with neither a name nor a cell."""
-    source = survey.source
+    source = scan.source
     if source.typed:
         return list(source.names)
-    return [n for n, t in survey.tallies.items() if n not in source.unnamed or t != Tally()]
+    return [n for n, t in scan.tallies.items() if n not in source.unnamed or t != Tally()]
 
 
-def _check_alike(surveys: Sequence[Survey]) -> None:
-    first = surveys[0].source
-    names = {*_columns(surveys[0]), *_keys(first.name)}
+def _check_alike(scans: Sequence[Scan]) -> None:
+    first = scans[0].source
+    names = {*_columns(scans[0]), *_keys(first.name)}
     marks: dict[str, tuple[str, str]] = {}
-    for survey in surveys:
-        source, own = survey.source, _columns(survey)
+    for scan in scans:
+        source, own = scan.source, _columns(scan)
         pair = f"{first.name} and {source.name}"
-        if differ := names ^ {*own, *_keys(source.name)} or set(own) ^ set(_columns(surveys[0])):
+        if differ := names ^ {*own, *_keys(source.name)} or set(own) ^ set(_columns(scans[0])):
             odd = listed(f'"{name}"' for name in sorted(differ))
             raise FaroutError(f"{pair} have different columns: only one has {odd}; {_TOGETHER}")
         if source.typed != first.typed:
             raise FaroutError(f"{pair} are in different formats; {_TOGETHER}")
-        for name, found in survey.tallies.items():
+        for name, found in scan.tallies.items():
             if found.numeric and (mark := found.majority):
                 earlier, other = marks.setdefault(name, (mark, source.name))
                 if mark != earlier:
@@ -103,12 +107,12 @@ def _check_alike(surveys: Sequence[Survey]) -> None:
 
 
 def _schema(
-    surveys: Sequence[Survey], names: Sequence[str], readings: Mapping[str, Reading]
+    scans: Sequence[Scan], names: Sequence[str], readings: Mapping[str, Reading]
 ) -> tuple[pa.Schema, dict[str, Reading]]:
     """The table's columns, and the readings that they need. Declared types widen to agree."""
-    first = surveys[0].source
+    first = scans[0].source
     declared = first.schema if first.typed else pa.schema([])
-    for source in (survey.source for survey in surveys[1:] if first.typed):
+    for source in (scan.source for scan in scans[1:] if first.typed):
         try:
             declared = pa.unify_schemas([declared, source.schema], promote_options="permissive")
         except pa.ArrowException as error:
@@ -119,14 +123,16 @@ def _schema(
         name: reading
         for name, reading in readings.items()
         if declared.get_field_index(name) < 0
-        or (reading.numeric and all(name in survey.tallies for survey in surveys))
+        or (reading.numeric and all(name in scan.tallies for scan in scans))
     }
     fields = [(n, needed[n].type) if n in needed else declared.field(n) for n in names]
     return pa.schema(fields, declared.metadata), needed
 
 
-def _index(schema: pa.Schema) -> list[str]:
-    """The columns in which pandas saved a frame's index."""
+def _index(source: Source, schema: pa.Schema) -> list[str]:
+    """The columns in which pandas or R saved a frame's index."""
+    if isinstance(source, Grid):
+        return schema.names[:1] if source.layout.is_indexed(len(source.names)) else []
     try:
         saved = json.loads((schema.metadata or {})[b"pandas"])["index_columns"]
     except (KeyError, TypeError, ValueError):
@@ -134,24 +140,23 @@ def _index(schema: pa.Schema) -> list[str]:
     return [name for name in saved if name in schema.names]
 
 
-def _load(table: FileTable, surveys: Sequence[Survey]) -> pa.Table:
+def _load(table: FileTable, scans: Sequence[Scan]) -> pa.Table:
     names = table.schema.names
-    if any(survey.source.typed or survey.cells is None for survey in surveys):
+    if any(scan.source.typed or not scan.cells for scan in scans):
         return pa.concat_tables(table.map(lambda batch: batch.data, names))
     # Each block's text is let go as soon as it is converted.
     held = (
-        (file, part, survey.cells.pop(0))
-        for file, survey in zip(table.files, surveys, strict=True)
+        (file, part, scan.cells.pop(0))
+        for file, scan in zip(table.files, scans, strict=True)
         for part in file.parts
-        if survey.cells
     )
     return pa.concat_tables(threaded(lambda item: item[0].batch(*item[1:], names).data, held))
 
 
-def _file_notes(surveys: Sequence[Survey], several: bool) -> list[str]:
+def _file_notes(scans: Sequence[Scan], several: bool) -> list[str]:
     """Each note once, with the files that it is about."""
     files: dict[str, list[str]] = {}
-    for survey in surveys:
-        for note in survey.notes:
-            files.setdefault(note, []).append(survey.source.name)
+    for scan in scans:
+        for note in scan.notes:
+            files.setdefault(note, []).append(scan.source.name)
     return [f"{listed(names, 2)}: {note}" if several else note for note, names in files.items()]

@@ -4,26 +4,24 @@ import codecs
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from itertools import chain
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
-from farout.core.arrays import Bools, Ints
+from farout.core.arrays import Ints
 from farout.core.wording import counted
-from farout.tables.cells import is_label, joined
-from farout.tables.files import dialect, layout
+from farout.tables.cells import is_label
+from farout.tables.columns import joined
+from farout.tables.files import dialect
+from farout.tables.files.ending import find_end
+from farout.tables.files.grid import Grid
+from farout.tables.files.layout import BOTTOM_ROWS, TOP_ROWS, Row
 from farout.tables.files.source import BadRecord, Edit, Span
-from farout.tables.files.text import (
-    MOST_RECORD_BYTES,
-    TextSource,
-    last_line_end,
-    line_spans,
-    splice,
-    spread,
-)
+from farout.tables.files.text import MOST_RECORD_BYTES, TextSource, last_line_end, line_spans
 from farout.tables.numerals import MARKS, is_number, respell
 from farout.tables.output import csv_fields, extension
 
@@ -31,44 +29,32 @@ _NO_SEPARATOR = "\x1f"
 _BLANKS = ["", "NA", "N/A", "n/a", "NaN", "nan", "NULL", "null", "#N/A"]
 
 
-class Delimited(TextSource):
-    grid = True
+class Delimited(Grid, TextSource):
     unclosed: bytes | None = None
     """The last block, if it ends inside a quote; Arrow would accept that."""
 
-    def __init__(
-        self,
-        path: Path,
-        name: str,
-        encoding: str | None,
-        separator: str | None,
-        decimal: str | None,
-        header_row: int | None,
-        labels: Sequence[str],
-    ) -> None:
-        super().__init__(path, name, encoding)
-        top = self._top(header_row or 0)
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        above, separator = self.options.header_row or 0, self.options.separator
+        top = self._top(above)
         lead = re.match(rb'(?:\xef\xbb\xbf)?(?:"?sep=([,;:|\t ])"?[,;\t]*(?:\r\n?|\n))?', top)
         assert lead
         top = top[lead.end() :]
         text = top.decode(errors="replace")
         if not text.strip():
             raise self.fault("is empty; check that it was saved in full")
-        given = dialect.named_separator(separator) if separator else (lead[1] or b"").decode()
-        self.separator = given or self._sniff(text, decimal)
-        numbered = list(dialect.records(text, self.separator))
-        lines = [line + 1 + bool(lead[1]) for line, _ in numbered]
-        header = layout.header_index(lines, header_row)
-        rows = [_trim(fields) for _, fields in numbered[: max(header or 0, 0) + layout.TOP_ROWS]]
-        self.check_width(max(map(len, rows)))
-        self.layout = layout.find_layout(rows, header)
-        self.notes = self.layout.notes(lines, header_row is not None) + self.notes
+        named = dialect.named_separator(separator) if separator else (lead[1] or b"").decode()
+        self.separator, self.lead = named or self._sniff(text), lead[0]
+        self.lay_out(list(islice(self.rows([top], 1 + bool(lead[1])), above + TOP_ROWS)))
         starts, _, before = dialect.record_spans(top, self.separator)
-        self.lead = lead[0]
         self.above = self.lead + top[: starts[self.layout.start]]
         self.first_line = 1 + bool(lead[1]) + int(before[self.layout.start])
         self._name_columns()
-        self._plan_numbers(decimal, labels)
+        self._plan_numbers()
+
+    def rows(self, blocks: Sequence[bytes], line: int) -> Iterator[Row]:
+        text = b"".join(blocks).decode(errors="replace").replace("\x1a", " ")
+        return (Row(cells, line + n) for n, cells in dialect.records(text, self.separator))
 
     def _top(self, above: int) -> bytes:
         """Whole lines from the start of the file: enough to lay it out, unless they are long."""
@@ -76,7 +62,7 @@ class Delimited(TextSource):
         while True:
             data, whole = self.top(size)
             lines = max(data.count(b"\n"), data.count(b"\r")) - above
-            if whole or lines > (layout.TOP_ROWS if size < 1 << 20 else 8):
+            if whole or lines > (TOP_ROWS if size < 1 << 20 else 8):
                 break
             if size > MOST_RECORD_BYTES // 2:
                 if not lines + above:
@@ -87,9 +73,12 @@ class Delimited(TextSource):
             raise self.fault("is not a table of text; save it as CSV, Excel, Parquet or JSON Lines")
         return data if whole else data[: last_line_end(data, len(data))]
 
-    def _sniff(self, text: str, decimal: str | None) -> str:
-        separator = dialect.sniff(text)
-        lines = [line.strip() for line in text.splitlines()[: layout.TOP_ROWS] if line.strip()]
+    def _sniff(self, text: str) -> str:
+        """The separator, unless its commas are the decimal marks of a single column."""
+        separator, decimal = dialect.sniff(text), self.options.decimal
+        lines = [line.strip() for line in text.splitlines()[:TOP_ROWS] if line.strip()]
+        first = next((at for at, line in enumerate(lines) if is_number(line)), 0)
+        lines = lines[max(first - 1, 0) :] if first < 9 else lines  # without any titles
         split = [line for line in lines[decimal == "," :] if "," in line]
         if separator != "," or not split or not all(map(is_number, split)):
             return separator or _NO_SEPARATOR
@@ -106,9 +95,7 @@ class Delimited(TextSource):
 
     def _name_columns(self) -> None:
         """The header sets the number of fields, give or take empty ones at the end of each row."""
-        rows, header = self.layout.rows, self.layout.header
-        body = [row for row in rows[self.layout.start :] if any(row)]
-        names = [] if header is None else rows[header]
+        body, names = self.layout.body, self.layout.header or Row([], 0)
         self.width = Counter(map(len, body or [names])).most_common(1)[0][0]
         self.indent = 0
         common = min(self.width, len(names))
@@ -120,16 +107,17 @@ class Delimited(TextSource):
             self.indent = int(self.separator != "," and len(keys) == len(body) > 2)
             self.width = len(names) + self.indent
         if self.indent:
+            names.insert(0, "")
             self.notes.append("The header is one short, so the first column was taken for names.")
-        self.names, self.unnamed = self.layout.names(self.width, self.indent)
+        self.names, self.unnamed = self.layout.names(self.width)
 
-    def _plan_numbers(self, decimal: str | None, labels: Sequence[str]) -> None:
+    def _plan_numbers(self) -> None:
         """Find the columns whose top rows let Arrow parse them as numbers, the fast way."""
-        body = [row for row in self.layout.rows[self.layout.start :] if len(row) == self.width]
+        body, decimal = [r for r in self.layout.body if len(r) == self.width], self.options.decimal
         samples = {
             name: [row[place] for row in body if row[place] not in _BLANKS]
             for place, name in enumerate(self.names)
-            if place in self.layout.numeric and not is_label(name, labels)
+            if place in self.layout.numeric and not is_label(name, self.labels)
         }
         commas = any("," in "".join(cells) for cells in samples.values())
         self.mark = "." if self.separator == "," else decimal or ("," if commas else ".")
@@ -145,10 +133,18 @@ class Delimited(TextSource):
         return end
 
     def scan(self) -> Iterator[tuple[Span, bytes]]:
-        for offset, data, last in self.blocks(spare=1 << 16):
+        blocks, line = self.blocks(spare=1 << 16), self.first_line
+        for offset, data, last in blocks:
+            rest = b""
+            if self.stop:
+                starts = line_spans(data)[0]
+                if last := self.stop - line < len(starts):
+                    end = starts[self.stop - line]
+                    data, rest = data[:end], b"".join([data[end:], *(b[1] for b in blocks)])
+                line += len(starts) - 1
             if last:
                 end = self._table_end(data)
-                data, self.below = data[:end], data[end:]
+                data, self.footer, self.below = data[:end], data[end:], data[end:] + rest
             yield (offset, len(data)), data
 
     def _table_end(self, data: bytes) -> int:
@@ -156,20 +152,14 @@ class Delimited(TextSource):
             self.unclosed = data
             return len(data)
         filled = data.rstrip(b"\r\n " + self.separator.encode())
-        starts = dialect.record_spans(filled, self.separator)[0][-layout.BOTTOM_ROWS - 1 :]
-        tail = filled[starts[0] :].decode(errors="replace")
-        rows = [_trim(fields) for _, fields in dialect.records(tail, self.separator)]
-        end = layout.find_end(rows, self.layout)
+        starts = dialect.record_spans(filled, self.separator)[0][-BOTTOM_ROWS - 1 :]
+        rows = list(self.rows([filled[starts[0] :]], 0))
+        end = find_end(rows, self.layout)
         while self.width == 1 and end < len(rows) and data.startswith(b'""', starts[end]):
             end += 1
         if end < len(rows) or not rows:
             return int(starts[end])
         return len(filled) + len(next(iter(data[len(filled) :].splitlines(keepends=True)), b""))
-
-    def closing_notes(self, line: int) -> list[str]:
-        below = list(dialect.records(self.below.decode(errors="replace"), self.separator))
-        rows, lines = [_trim(fields) for _, fields in below], [line + n for n, _ in below]
-        return layout.end_notes(rows, lines) + self.encoding_notes()
 
     def parse(
         self, block: bytes, columns: Sequence[str] | None = None, verbatim: bool = False
@@ -184,7 +174,7 @@ class Delimited(TextSource):
                 except pa.ArrowInvalid:
                     continue
                 # A row of NA is a row, and an empty one is not: only the text tells them apart.
-                if columns is not None or not types or self.is_row(block, cells) is None:
+                if columns is not None or not types or self.is_row(cells) is None:
                     return cells
         self._check_quotes(block)
         return self._parse_slowly(block, names)
@@ -254,7 +244,7 @@ class Delimited(TextSource):
         cause = "the file may be cut short" if short else "a cell may need quotes"
         return (
             f"has {counted(len(fields), 'field')} where the table has {self.width} "
-            f"({layout.quoted(fields)}), so {cause}; mend that line, or give --separator or "
+            f"({Row(fields, 0)}), so {cause}; mend that line, or give --separator or "
             "--header-row"
         )
 
@@ -264,18 +254,13 @@ class Delimited(TextSource):
         self._check_quotes(block)
         return dialect.record_spans(block, self.separator)[2]
 
-    def is_row(self, block: bytes, cells: pa.Table) -> Bools | None:
-        return None if self.width == 1 else layout.filled_rows(cells)
-
     def keeps(self, target: Path) -> bool:
         if extension(target) == ".tsv":
             return self.separator == "\t" or extension(self.path) == ".tsv"
         return extension(target) == ".csv" and extension(self.path) != ".tsv"
 
-    def edit(self, block: bytes, edit: Edit) -> tuple[pa.Buffer, list[str], str]:
+    def edit(self, block: bytes, edit: Edit) -> tuple[memoryview, list[str], str]:
         """The block changed, with the names of the added columns and the separator before them."""
-        import pyarrow.compute as pc
-
         starts, stops, _ = dialect.record_spans(block, self.separator)
         places = {name: self.names.index(name) for name in edit.change.cells}
         replaced = {}
@@ -291,13 +276,13 @@ class Delimited(TextSource):
         suffixes = None
         if edit.change.added:
             added = [csv_fields(joined(c), separator, mark) for c in edit.change.added.values()]
-            suffixes = spread(
-                pc.binary_join_element_wise("", *added, separator), edit.records, len(stops)
-            )
-            for record in np.setdiff1d(np.arange(len(stops)), edit.records, True).tolist():
+            is_row = np.bincount(edit.records, minlength=len(stops)) > 0
+            tails = pc.binary_join_element_wise("", *added, separator)
+            suffixes = pc.replace_with_mask(pa.repeat("", len(stops)), pa.array(is_row), tails)
+            for record in np.flatnonzero(~is_row).tolist():
                 line = block[starts[record] : stops[record]]
                 replaced[record] = self._widened(line, separator * len(added))
-        data = splice(block, (starts, stops), replaced, edit.dropped, suffixes)
+        data = dialect.splice(block, (starts, stops), replaced, edit.dropped, suffixes)
         return data, list(edit.change.added), separator
 
     def _field(self, old: bytes, value: float, mark: str) -> bytes:
@@ -329,7 +314,7 @@ class Delimited(TextSource):
     def _extended(self, data: bytes, added: list[str], separator: str, is_top: bool) -> bytes:
         """The lines above or below the rows, with the names of the added columns in the header."""
         starts, stops, _ = dialect.record_spans(data, self.separator)
-        header = self.layout.header if is_top else -1
+        header = self.layout.header_index if is_top else -1
         replaced = {}
         for record in range(len(stops) if header is None else max(header, 0), len(stops)):
             line = data[starts[record] : stops[record]]
@@ -338,7 +323,7 @@ class Delimited(TextSource):
                 old = dialect.fields(line, self.separator) + [b""] * self.width
                 new = csv_fields(pa.array(added), separator).cast(pa.binary()).to_pylist()
                 replaced[record] = separator.encode().join(old[: self.width - self.indent] + new)
-        return bytes(splice(data, (starts, stops), replaced, np.empty(0, np.int64)))
+        return bytes(dialect.splice(data, (starts, stops), replaced, np.empty(0, np.int64)))
 
 
 def _plain_type(cells: list[str], mark: str, undoubted: bool) -> pa.DataType | None:
@@ -353,7 +338,3 @@ def _plain_type(cells: list[str], mark: str, undoubted: bool) -> pa.DataType | N
         proven = re.search(rf"(?:[0-9]{{4}}|\n-?0)[{mark}]|[{mark}](?![0-9]{{3}}(?:\n|$))", text)
         return pa.float64() if proven or undoubted else None
     return None
-
-
-def _trim(fields: list[str]) -> list[str]:
-    return [field.strip().strip("\x1a") for field in fields]

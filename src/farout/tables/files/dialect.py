@@ -4,13 +4,15 @@ import csv
 import io
 import re
 from collections import Counter
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from itertools import islice, pairwise
 
 import numpy as np
+import pyarrow as pa
 
-from farout.core.arrays import Ints
+from farout.core.arrays import Ints, to_arrow
 from farout.core.errors import FaroutError
+from farout.tables.columns import contents, from_contents
 from farout.tables.files.text import MOST_RECORD_BYTES, line_spans
 
 _WORDS = {"tab": "\t", "\\t": "\t", "comma": ",", "semicolon": ";", "bar": "|", "space": " "}
@@ -37,8 +39,8 @@ def sniff(text: str) -> str | None:
     """The separator under which most neighbouring records have the same number of fields.
 
     None means one column. A comma loses a tie, since it is also a decimal mark. Written here
-    because Python's sniffer is misled by titles, and CleverCSV takes as long to import as all the
-    rest of a small job does to run.
+    because Python's sniffer is misled by titles, and importing CleverCSV would add a third
+    to the time of a small job.
     """
 
     def agreement(separator: str) -> float:
@@ -100,3 +102,25 @@ def fields(record: bytes, separator: str) -> list[bytes]:
     between = re.escape(separator)
     field = rf'{between}( *(?:"(?:[^"]++|"")*+"?)?[^{between}]*)'
     return re.findall(field.encode(), separator.encode() + record)
+
+
+def splice(
+    data: bytes,
+    spans: tuple[Ints, Ints],
+    replaced: Mapping[int, bytes],
+    dropped: Ints,
+    suffixes: pa.Array | None = None,
+) -> memoryview:
+    """A block with some records replaced or dropped, and a suffix put before each line end."""
+    starts, stops = spans
+    count = len(stops)
+    ends = np.append(np.column_stack([starts[:-1], stops]), starts[-1])
+    halves = from_contents(data, ends, pa.binary())  # each record's text, and then its line end
+    pool = [halves, pa.array(list(replaced.values()), pa.binary())]
+    order = np.arange(2 * count).reshape(count, 2)
+    order[list(replaced), 0] = 2 * count + np.arange(len(replaced))
+    if suffixes is not None:
+        pool.append(suffixes.cast(pa.binary()))
+        order = np.insert(order, 1, 2 * count + len(replaced) + np.arange(count), axis=1)
+    order = np.delete(order, dropped, axis=0)
+    return contents(pa.concat_arrays(pool).take(to_arrow(order.ravel())))[0].data

@@ -1,4 +1,4 @@
-"""The door to files: `read` describes one, and `File.open` makes it a table."""
+"""The door to files: a `File` describes one, and `open` makes it a table."""
 
 import glob
 import os
@@ -7,7 +7,8 @@ import shutil
 import sys
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass
+from contextlib import nullcontext
+from dataclasses import KW_ONLY, dataclass
 from difflib import get_close_matches
 from itertools import takewhile
 from pathlib import Path
@@ -15,8 +16,11 @@ from typing import Any
 
 from farout.core.errors import FaroutError
 from farout.tables.files.assembly import assemble
+from farout.tables.files.delimited import Delimited
+from farout.tables.files.jsonl import JsonLines
+from farout.tables.files.parquet import Parquet
 from farout.tables.files.source import Source, unpacked
-from farout.tables.files.survey import Survey
+from farout.tables.files.workbook import Workbook
 from farout.tables.numerals import MARKS
 from farout.tables.output import extension
 from farout.tables.table import Table
@@ -29,9 +33,15 @@ _TABLES = (".csv", ".tsv", ".xls", *_WORKBOOKS, *_JSON, *_PARQUET)
 
 @dataclass(frozen=True)
 class File:
-    """A file, folder or glob, or "-" for standard input, and how to read it."""
+    """A file, folder or glob, or "-" for standard input, for `find`, `compare` or `check` to read.
+
+    `sheet` is a name, or a number counted from 1. `header_row` is the line on which an editor
+    shows the column names, or 0 if there are none. `scheduler` is the address of a Dask scheduler
+    whose workers see the files at the same paths.
+    """
 
     path: str | os.PathLike[str]
+    _: KW_ONLY
     sheet: str | int | None = None
     separator: str | None = None
     decimal: str | None = None
@@ -59,53 +69,27 @@ class File:
             name, inputs = given, [*paths, path] if path.is_dir() else paths
         else:
             name, found, inputs = path.name, {path: path.name}, [path]
-        sources = (self._source(file.absolute(), shown, labels) for file, shown in found.items())
-        table = assemble([Survey(s, labels, self.decimal) for s in sources], several, name)
+        sources = [
+            _reader(file, shown)(file.absolute(), shown, self, labels)
+            for file, shown in found.items()
+        ]
+        table = assemble(sources, several, name)
         table.file, table.paths, table.spool = self, [file.absolute() for file in inputs], spool
         return table
 
-    def _source(self, path: Path, name: str, labels: Sequence[str]) -> Source:
-        """The reader for a file, by what it begins with and then by its extension."""
-        with unpacked(path, name) as (stream, _):
-            top = stream.read(256)
-        kind = extension(path)
-        if not top:
-            raise FaroutError(f"{name} is empty; check that it was saved in full")
-        if top.startswith(b"PAR1\x15") or kind in _PARQUET:
-            from farout.tables.files.parquet import Parquet
 
-            return Parquet(path, name)
-        if top.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or kind in _WORKBOOKS:
-            from farout.tables.files.workbook import Workbook
-
-            return Workbook(path, name, self.sheet, self.header_row)
-        if kind in (*_JSON, ".json") or re.match(rb'(?:\xef\xbb\xbf)?\s*\{\s*".*"\s*:', top):
-            from farout.tables.files.jsonl import JsonLines
-
-            return JsonLines(path, name, self.encoding)
-        from farout.tables.files.delimited import Delimited
-
-        options = (self.encoding, self.separator, self.decimal, self.header_row)
-        return Delimited(path, name, *options, labels)
-
-
-def read(
-    path: str | os.PathLike[str],
-    *,
-    sheet: str | int | None = None,
-    separator: str | None = None,
-    decimal: str | None = None,
-    encoding: str | None = None,
-    header_row: int | None = None,
-    scheduler: str | None = None,
-) -> File:
-    """Describe a file that needs options, for `find`, `compare` or `check` to read.
-
-    `sheet` is a name, or a number counted from 1. `header_row` is the line on which an editor
-    shows the column names, or 0 if there are none. `scheduler` is the address of a Dask scheduler
-    whose workers see the files at the same paths.
-    """
-    return File(path, sheet, separator, decimal, encoding, header_row, scheduler)
+def _reader(path: Path, name: str) -> type[Source]:
+    """By what a file begins with, and then by its extension."""
+    with unpacked(path, name) as (stream, _):
+        top, kind = stream.read(256), extension(path)
+    if not top:
+        raise FaroutError(f"{name} is empty; check that it was saved in full")
+    if top.startswith(b"PAR1\x15") or kind in _PARQUET:
+        return Parquet
+    if top.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")) or kind in _WORKBOOKS:
+        return Workbook
+    is_json = kind in (*_JSON, ".json") or re.match(rb'(?:\xef\xbb\xbf)?\s*\{\s*".*"\s*:', top)
+    return JsonLines if is_json else Delimited
 
 
 def _spooled(given: str) -> Any:
@@ -114,11 +98,8 @@ def _spooled(given: str) -> Any:
         raise FaroutError('"-" reads a table from a pipe, but there is none; give a file instead')
     try:
         spool = tempfile.NamedTemporaryFile(prefix="farout-")  # noqa: SIM115
-        if given == "-":
-            shutil.copyfileobj(sys.stdin.buffer, spool)
-        else:
-            with Path(given).open("rb") as stream:
-                shutil.copyfileobj(stream, spool)
+        with nullcontext(sys.stdin.buffer) if given == "-" else Path(given).open("rb") as stream:
+            shutil.copyfileobj(stream, spool)
         spool.flush()
     except OSError as error:
         raise FaroutError(f"cannot copy the input: {error.strerror}; give a file") from error

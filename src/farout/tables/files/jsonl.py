@@ -10,9 +10,9 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Ints
-from farout.tables.cells import mixed
+from farout.tables.columns import mixed
 from farout.tables.files.source import BadRecord, Edit, Span, without_columns
-from farout.tables.files.text import TextSource, last_line_end, line_spans, splice, spread
+from farout.tables.files.text import TextSource, line_spans
 from farout.tables.numerals import respell
 from farout.tables.output import extension, python_cells, to_json
 
@@ -28,8 +28,8 @@ _STRING = r'"(?:[^"\\]++|\\.)*+"'
 class JsonLines(TextSource):
     """Each key is a column. A nested value is kept as its JSON text."""
 
-    def __init__(self, path: Path, name: str, encoding: str | None) -> None:
-        super().__init__(path, name, encoding)
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
         top, _ = self.top(1 << 15)
         self.above = top[:3] if top.startswith(b"\xef\xbb\xbf") else b""
         if not top[len(self.above) :].strip():
@@ -37,16 +37,10 @@ class JsonLines(TextSource):
         try:
             self.schema = self._parse_slowly(top[len(self.above) : self.cut(top)]).schema
         except BadRecord:
-            self.schema = pa.schema([])  # the survey names the fault
-
-    def cut(self, data: bytes) -> int:
-        return last_line_end(data, len(data))
+            self.schema = pa.schema([])  # the scan names the fault
 
     def scan(self) -> Iterator[tuple[Span, bytes]]:
         return (((offset, len(data)), data) for offset, data, _ in self.blocks())
-
-    def closing_notes(self, line: int) -> list[str]:
-        return self.encoding_notes()
 
     def parse(
         self, block: bytes, columns: Sequence[str] | None = None, verbatim: bool = False
@@ -116,26 +110,18 @@ class JsonLines(TextSource):
     def keeps(self, target: Path) -> bool:
         return extension(target) == ".jsonl"
 
-    def edit(self, block: bytes, edit: Edit) -> pa.Buffer:
-        starts, stops = line_spans(block)
-        lines = self.lines(block, 0)[:-1]
-        suffixes = None
-        if edit.change.added:
-            members = [
-                [f", {to_json(name)}: {to_json(cell)}" for cell in python_cells(column)]
-                for name, column in edit.change.added.items()
-            ]
-            texts = list(map("".join, zip(*members, strict=True)))
-            for row, line in enumerate(lines.tolist()):
-                stops[line] = block.rfind(b"}", starts[line], stops[line])
-                if block.find(b'"', starts[line], stops[line]) < 0:
-                    texts[row] = texts[row].removeprefix(", ")
-            suffixes = spread(pa.array(texts, pa.string()), lines, len(stops))
-        replaced = {
-            int(line): _with_values(block[starts[line] : stops[line]].decode(), values, edit)
-            for line, values in ((lines[record], new) for record, new in edit.cells().items())
-        }
-        return splice(block, (starts, stops), replaced, lines[edit.dropped], suffixes)
+    def edit(self, block: bytes, edit: Edit) -> bytes:
+        lines, places = block.splitlines(keepends=True), self.lines(block, 0)[:-1].tolist()
+        for record, values in edit.cells().items():
+            lines[places[record]] = _with_values(lines[places[record]].decode(), values, edit)
+        for name, column in edit.change.added.items():
+            for place, cell in zip(places, python_cells(column), strict=True):
+                body, brace, end = lines[place].rpartition(b"}")
+                member = f"{to_json(name)}: {to_json(cell)}".encode()
+                lines[place] = body + b", " * (b'"' in body) + member + brace + end
+        for record in edit.dropped.tolist():
+            lines[places[record]] = b""
+        return b"".join(lines)
 
     def rewrite(self, sink: BinaryIO, edited: Iterable[Any]) -> list[str]:
         self.write_text(sink, self.above, edited, b"")

@@ -1,46 +1,29 @@
-"""Where the table lies in a grid of cells, among titles, units, notes and totals.
-
-CSV and Excel share these rules. They see trimmed cells from the top and bottom of the grid.
-"""
+"""Where a table begins in a grid of cells, among titles, units and other tables."""
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from itertools import pairwise
+from itertools import pairwise, takewhile
 from statistics import median_low
 
-import numpy as np
-import pyarrow as pa
-
-from farout.core.arrays import Bools, to_floats
 from farout.core.errors import FaroutError
-from farout.tables.cells import MIXED, is_numeric, is_text, joined, trimmed
-from farout.tables.files.source import distinct
+from farout.tables.columns import distinct
 from farout.tables.numerals import UNIT, is_number, is_word
-
-Row = Sequence[str]
 
 TOP_ROWS, BOTTOM_ROWS = 200, 60
 """How far from each end titles and notes are looked for."""
 
-_TOTAL = (
-    r"(?:grand |sub ?-?)?totals?|sum|summe|gesamt(?:summe)?|insgesamt|zwischensumme|totaal|totale"
-    r"|totalt|total général|somme|suma|summa|soma|razem|итого|всего|合計|合计|总计|합계"
-)
-_SUMMARY = rf"(?i)\W*(?:{_TOTAL}|average|avg|mean|median|mittelwert|moyenne|overall)\W*(?:\(.*\))?"
-MENTIONS_TOTAL = rf"(?i)(?:^|[ -])(?:{_TOTAL})(?:$|[ :])|^all$"
-_STATISTIC = (
-    r"(?i)(?:n|count|min(?:imum)?|max(?:imum)?|range|s\.?[de]\.?|st.*dev.*|var(?:iance)?)\W*"
-)
-_REMARK = (
-    r"(?i)#\s|//|```|\*+\s*\w|©|\(?\d+ rows?\b|end of |page \d"
-    r"|(?:sources?|notes?|generated|exported|printed|created|copyright|quelle)\b.*\w"
-)
+YEAR = r"(?:19|20)\d\d"
 _DETAIL = r"(?i):$|^# |^```|\breport\b|^(?:exported|generated|printed) "
 _HEADING = (
     r"(?i)(?:id|name|label|sample|subject|student|patient|country|region|state|city|site|station"
     r"|product|item|group|category|date|time|day|month|year)s?"
+)
+_SECTION = r"\[.*\]|[-=*>]{3}.*|.*:|"
+_NO_VALUE = (
+    r"(?i)(?:n\.? ?[a-z]|not? .*|abs|absent|sick|ill|lost|err|error|fail|failed|invalid|pending"
+    r"|unknown|refused|withdr[ae]wn?|excluded|dropped|skipped|broken|trace|tb[acd]|dn[fs]|bdl)\.?"
 )
 _UNITS = (
     rf"[(\[].*[)\]]|{UNIT}|°.?|units?:?|[^\d\s]+/\S+"
@@ -51,165 +34,224 @@ _UNITS = (
 )
 
 
+class Row(list[str]):
+    """Trimmed cells, and the line on which they begin. It prints as a short quotation."""
+
+    def __init__(self, cells: Iterable[str], line: int) -> None:
+        super().__init__(map(str.strip, cells))
+        self.line, self.filled = line, len(self) - self.count("")
+        self.label = next(filter(None, self), "")[:200]  # which bounds the time that patterns take
+
+    def at(self, places: frozenset[int]) -> list[str]:
+        return [cell for place, cell in enumerate(self) if cell and place in places]
+
+    def has_number(self, places: frozenset[int]) -> bool:
+        return any(map(is_number, self.at(places)))
+
+    def is_remark(self) -> bool:
+        return self.filled <= 2 and bool(re.search(_DETAIL, self.label))
+
+    def __str__(self) -> str:
+        text = " ".join(", ".join(filter(None, self)).split())
+        return f'"{text}"' if len(text) <= 50 else f'"{text[:47]}..."'
+
+
 @dataclass(frozen=True)
 class Layout:
-    """Rows are counted from 0 at the top of the grid."""
+    """The top of a grid. Its rows are counted from 0, and the records begin at `start`."""
 
     rows: Sequence[Row]
-    header: int | None
-    units: int | None
+    header_index: int | None
     start: int
     numeric: frozenset[int]
     """The places of the columns that hold numbers."""
 
-    def names(self, width: int, indent: int = 0) -> tuple[list[str], frozenset[str]]:
+    @property
+    def header(self) -> Row | None:
+        return None if self.header_index is None else self.rows[self.header_index]
+
+    @property
+    def body(self) -> list[Row]:
+        return list(filter(any, self.rows[self.start :]))
+
+    def titles(self, width: int) -> list[str]:
+        return [*(self.header or []), *[""] * width][:width]
+
+    def names(self, width: int) -> tuple[list[str], frozenset[str]]:
         """A distinct name for each column, and those among them that the file does not give."""
-        given = [] if self.header is None else self.rows[self.header]
-        cells = [
-            unicodedata.normalize("NFC", " ".join(map(str.strip, cell.splitlines())))
-            for cell in given
-        ]
-        cells = [*[""] * indent, *cells, *[""] * width][:width]
-        names = distinct(cells)
+        lines = (" ".join(map(str.strip, cell.splitlines())) for cell in self.titles(width))
+        cells = [unicodedata.normalize("NFC", line) for line in lines]
+        names = distinct([cell or f"column {number}" for number, cell in enumerate(cells, 1)])
         return names, frozenset(name for name, cell in zip(names, cells, strict=True) if not cell)
 
-    def notes(self, lines: Sequence[int], asked: bool) -> list[str]:
-        """What was assumed, given the line on which each row begins."""
-        notes = []
-        top = self.start if self.header is None else self.header
-        if above := [row for row in self.rows[:top] if any(row)]:
-            notes.append(
-                f"The table starts on line {lines[top]}; what is above it ({quoted(above[0])}) was "
-                "left out. --header-row changes that."
-            )
-        if self.units is not None:
-            units = quoted(self.rows[self.units])
-            notes.append(f"Line {lines[self.units]} ({units}) was taken for units and left out.")
-        if asked:
-            return notes
-        if self.header is None:
+    def is_indexed(self, width: int) -> bool:
+        """Whether the first column alone has no name, and counts up, as pandas and R write it."""
+        first, *others = self.titles(width)
+        steps = _steps([row[0] for row in self.body])
+        return not first and bool(others) and all(others) and min(steps, default=0) > 0
+
+    def notes(self, asked: bool) -> list[str]:
+        """What was assumed. `asked` says that the user gave the header's line."""
+        top = self.start if self.header_index is None else self.header_index
+        notes = [
+            f"The table starts on line {self.rows[top].line}; what is above it ({title}) was left "
+            "out. --header-row changes that."
+            for title in list(filter(any, self.rows[:top]))[:1]
+        ] + [
+            f"Line {row.line} ({row}) was taken for units or labels, and left out."
+            for row in self.rows[top + 1 : self.start]
+        ]
+        if self.header is None and not asked:
             notes.append(
                 "No line looks like a header, so the columns are numbered. --header-row changes "
                 "that."
             )
-        elif _has_number(self.rows[self.header], self.numeric):
+        elif self.header and not asked and self.header.has_number(self.numeric):
             notes.append(
-                f"Line {lines[self.header]} was taken for the header, though it holds numbers. "
+                f"Line {self.header.line} was taken for the header, though it holds numbers. "
                 "--header-row 0 makes it data."
             )
         return notes
 
 
-def quoted(row: Row) -> str:
-    text = " ".join(", ".join(filter(None, row)).split())
-    return f'"{text}"' if len(text) <= 50 else f'"{text[:47]}..."'
-
-
-def _filled(row: Row) -> int:
-    return sum(map(bool, row))
-
-
-def _label(row: Row) -> str:
-    return next(filter(None, row), "")[:200]  # which bounds the time that patterns take
-
-
-def _cells(row: Row, places: frozenset[int]) -> list[str]:
-    return [cell for place, cell in enumerate(row) if cell and place in places]
-
-
-def _has_number(row: Row, numeric: frozenset[int]) -> bool:
-    return any(map(is_number, _cells(row, numeric)))
-
-
-def _has_word(row: Row, numeric: frozenset[int]) -> bool:
-    return any(map(is_word, _cells(row, numeric)))
-
-
-def _column(rows: Sequence[Row], place: int) -> list[str]:
+def column(rows: Sequence[Row], place: int) -> list[str]:
     return [row[place] for row in rows if place < len(row) and row[place]]
 
 
-def find_layout(rows: Sequence[Row], header: int | None = None) -> Layout:
-    """Lay out a grid from its top rows. `header` is the row the user gave, or -1 for none."""
-    below = rows if header is None else rows[header + 1 :]
-    counted = [row for row in below if any(map(is_number, row))]
+def _is_name(cell: str) -> bool:
+    """Whether a cell reads more like a column's name than like an excuse for a missing number."""
+    return is_word(cell) and not cell[0].isdigit() and not re.fullmatch(_NO_VALUE, cell[:200])
+
+
+def _are_names(row: Row, numeric: frozenset[int]) -> bool:
+    cells = row.at(numeric)
+    return bool(cells) and all(map(_is_name, cells)) and len(set(cells)) == len(cells)
+
+
+def find_layout(rows: Sequence[Row], header_row: int | None = None) -> Layout:
+    """Lay out a grid from its top rows. `header_row` is the line that the user gave, or 0."""
+    header = next((index for index, row in enumerate(rows) if row.line == header_row), None)
+    if header_row and header is None:
+        raise FaroutError(f"no row begins on line {header_row}; check --header-row")
+    # Unless the user chose it, a short first table is taken for the details of an export.
+    if other := next_table(rows[header or 0 :], 12 if header_row is None else 2):
+        rows = [row for row in rows if row.line < other[0].line]
+    counted = [row for row in rows if row.line > (header_row or 0) and any(map(is_number, row))]
     body = counted[len(counted) // 3 :][-30:]
-    numeric = frozenset(
-        place for place in range(max(map(len, body), default=0)) if _is_numeric(body, place)
+    width = max(map(len, body), default=0)
+    numeric = frozenset(place for place in range(width) if _is_numeric(body, place))
+    usual = median_low([row.filled for row in body or rows if any(row)] or [0])
+    if header_row == 0:
+        return Layout(rows, None, 0, numeric)
+    if header is None and (header := _find_header(rows, numeric, usual, width)) is None:
+        records = (i for i, row in enumerate(rows) if row.filled > 1 or row.has_number(numeric))
+        return Layout(rows, None, next(records, 0) if usual > 1 else 0, numeric)
+    # Loggers and survey tools put several rows of labels under the header.
+    labels = takewhile(
+        lambda row: _is_units(row, numeric) or (_are_names(row, numeric) and row.at(numeric)[1:]),
+        rows[header + 1 : header + 4],
     )
-    usual = median_low([_filled(row) for row in body or rows if any(row)] or [0])
-    if header == -1:
-        return Layout(rows, None, None, 0, numeric)
-    if header is None and (header := _find_header(rows, numeric, usual)) is None:
-        records = (i for i, row in enumerate(rows) if _filled(row) > 1 or _has_number(row, numeric))
-        return Layout(rows, None, None, next(records, 0) if usual > 1 else 0, numeric)
-    if header + 1 < len(rows) and _is_units(rows[header + 1], numeric):
-        return Layout(rows, header, header + 1, header + 2, numeric)
-    return Layout(rows, header, None, header + 1, numeric)
+    return Layout(rows, header, header + 1 + len(list(labels)), numeric)
+
+
+def next_table(rows: Sequence[Row], least: int = 2) -> tuple[Row, Row] | None:
+    """The gap or title that ends a table of `least` records or more, and the header after it."""
+    run = 0
+    for index, row in enumerate(rows):
+        if run < least:
+            run = run + 1 if any(map(is_number, row)) else 0
+        elif row.filled < 2 and not is_number(row.label):
+            ahead = [other for other in rows[index + 1 : index + 12] if other.filled > 1]
+            if header := _opening_header(ahead):
+                return row, header
+    return None
+
+
+def _opening_header(rows: Sequence[Row]) -> Row | None:
+    """The names or years above the first record among these rows."""
+    for index, row in enumerate(rows):
+        numbers = [cell for cell in row if is_number(cell)]
+        if len(numbers) > 1 and _are_years(numbers) and _steps(numbers) in ({1}, {-1}):
+            return None if any(set(numbers) & set(other) for other in rows[index + 1 :]) else row
+        if numbers:
+            numeric = frozenset(place for place, cell in enumerate(row) if is_number(cell))
+            named = [above for above in rows[:index] if _are_names(above, numeric)]
+            return max(named, key=lambda above: above.filled, default=None)
+    return None
 
 
 def _is_numeric(body: Sequence[Row], place: int) -> bool:
-    cells = _column(body, place)
+    cells = column(body, place)
     others = [cell for cell in cells if not is_number(cell)]
     return len(cells) - len(others) >= max(sum(map(is_word, others)), 1)
 
 
-def _find_header(rows: Sequence[Row], numeric: frozenset[int], usual: int) -> int | None:
-    """The fullest row of names above the first record. A record has `usual` cells filled."""
+def _find_header(
+    rows: Sequence[Row], numeric: frozenset[int], usual: int, width: int
+) -> int | None:
+    """The fullest row of names above the first record, which fills `usual` of `width` cells."""
     if not numeric:
-        return next((i for i, row in enumerate(rows) if 2 * _filled(row) > usual), None)
-    best, top = None, (False, 0, 0)
+        full = (
+            i for i, row in enumerate(rows) if 2 * row.filled > usual and any(map(is_word, row))
+        )
+        return next(full, None)
+    best, top = 0, (False, 0.0, 0)
     for index in range(_past_details(rows, usual, numeric), len(rows)):
-        row, has_number = rows[index], _has_number(rows[index], numeric)
+        row, has_number = rows[index], rows[index].has_number(numeric)
         # Under a row that could be the header, a row with numbers or units is not one.
         settled = top[0] and top[1] >= max(usual - 1, min(usual, 2))
         if settled and (has_number or _is_units(row, numeric)):
             break
-        if _has_word(row, numeric) or _is_scale(row, rows[index + 1 :], numeric):
+        if any(map(is_word, row.at(numeric))) or _is_scale(row, rows[index + 1 :], numeric):
             cells = [row[0] or "index", *filter(None, row[1:])]
-            rank = (not _is_remark(row), len(cells), len(set(cells)))
-            if rank > top or (rank == top and not any(rows[index - 1])):
+            size = len(cells) if row.filled <= max(width, 2) else min(usual, 2.5) - 0.5
+            rank = (not row.is_remark(), size, len(set(cells)))
+            titled = usual < 3 and _is_title(rows[best], row, rows[index + 1 :], numeric)
+            if rank > top or (rank == top and (titled or not any(rows[index - 1]))):
                 best, top = index, rank
-        elif has_number and not _is_remark(row) and _filled(row) >= min(usual, 3):
+        elif has_number and not row.is_remark() and row.filled >= min(usual, 3):
             break
-    return None if top[1] == 1 < usual else best  # a lone cell above a wider table is its title
+    return None if top[1] == 0 or top[1] == 1 < usual else best  # a lone cell is a title
+
+
+def _is_title(upper: Row, lower: Row, below: Sequence[Row], numeric: frozenset[int]) -> bool:
+    """Whether a title heads a narrow table, where it may be as full as the header under it."""
+    recurs = any(row.at(numeric) == lower.at(numeric) for row in below)
+    words = len(" ".join(upper).split()) - upper.filled
+    longer = upper.label[:1].isupper() and len("".join(upper)) > len("".join(lower))
+    titled = words > 0 or (longer and upper.filled == 1)
+    return titled and _are_names(lower, numeric) and not recurs
 
 
 def _past_details(rows: Sequence[Row], usual: int, numeric: frozenset[int]) -> int:
-    """Where a row of names follows a gap, below export details that may hold a few numbers."""
+    """Where a row of names follows the details of an export, which may hold a few numbers."""
     records = seen = start = 0
-    for index, (above, row) in enumerate(pairwise([["top"], *rows])):
-        is_full = _filled(row) >= usual > 1
-        if (
-            is_full
-            and not any(above)
-            and 2 * records <= seen
-            and all(map(is_word, filter(None, row)))
-        ):
+    for index, row in enumerate(rows):
+        is_full = row.filled >= usual > 1
+        parted = index and re.fullmatch(_SECTION, "".join(rows[index - 1])[:200])
+        headed = records and re.fullmatch(_HEADING, row.label)
+        names = (parted or headed) and all(map(is_word, filter(None, row)))
+        if is_full and names and (2 * records <= seen or (headed and records == seen < 3)):
             start = index
-        records, seen = records + (is_full and _has_number(row, numeric)), seen + any(row)
+        records, seen = records + (is_full and row.has_number(numeric)), seen + any(row)
         if records > 10:
             break
-    return start if any(_has_number(row, numeric) for row in rows[start:]) else 0
-
-
-def _is_remark(row: Row) -> bool:
-    return _filled(row) <= 2 and bool(re.search(_DETAIL, _label(row)))
+    return start if any(row.has_number(numeric) for row in rows[start:]) else 0
 
 
 def _is_scale(row: Row, below: Sequence[Row], numeric: frozenset[int]) -> bool:
     """Whether a row of numbers names the columns, as years, doses or 0, 1, 2 do."""
-    cells, below = _cells(row, numeric), [other for other in below[:20] if any(other)]
-    if not cells or not below or len(cells) < len(numeric) - 1 or _is_remark(row):
+    cells, below = row.at(numeric), [other for other in below[:20] if any(other)]
+    if not cells or not below or len(cells) < len(numeric) - 1 or row.is_remark():
         return False
     for place, cell in enumerate(row):
         if place not in numeric and re.fullmatch(_HEADING, cell):
-            return not any(re.fullmatch(_HEADING, other) for other in _column(below, place))
-    others, steps = [_cells(other, numeric) for other in below], _steps(cells)
+            return not any(re.fullmatch(_HEADING, other) for other in column(below, place))
+    others, steps = [other.at(numeric) for other in below], _steps(cells)
     if _are_years(cells) and steps and min(steps) * max(steps) > 0:
         return not any(map(_are_years, others))
     if cells == [str(count) for count in range(len(cells))]:  # as pandas names them
-        unnamed_index = not row[0] and len(_column(below, 0)) == len(below)
+        unnamed_index = not row[0] and len(column(below, 0)) == len(below)
         if unnamed_index or (len(cells) > 3 and cells not in others):
             return True
     even = len(steps) == 1 and min(steps) > 0 and (len(cells) > 2 or cells == ["0", "1"])
@@ -217,7 +259,7 @@ def _is_scale(row: Row, below: Sequence[Row], numeric: frozenset[int]) -> bool:
 
 
 def _are_years(cells: Sequence[str]) -> bool:
-    return bool(cells) and all(re.fullmatch(r"(?:19|20)\d\d", cell) for cell in cells)
+    return bool(cells) and all(re.fullmatch(YEAR, cell) for cell in cells)
 
 
 def _steps(cells: Sequence[str]) -> set[int]:
@@ -230,7 +272,7 @@ def _is_units(row: Row, numeric: frozenset[int]) -> bool:
     def is_unit(cell: str) -> bool:
         return len(cell) < 200 and bool(re.fullmatch(_UNITS, cell, re.IGNORECASE))
 
-    cells = _cells(row, numeric)
+    cells = row.at(numeric)
     if not cells or any(map(is_number, cells)):
         return False
     words = list(filter(is_word, cells))
@@ -241,80 +283,3 @@ def _is_units(row: Row, numeric: frozenset[int]) -> bool:
     if any(name and is_word(name) and not is_unit(name) for name in names[:1]):
         return known == len(words) > 1
     return 2 * known >= len(words)
-
-
-def find_end(rows: Sequence[Row], layout: Layout) -> int:
-    """How many of these last rows belong to the table, before its totals and notes."""
-    numeric = layout.numeric
-    sample = [*layout.rows[layout.start :][: TOP_ROWS // 2], *rows]
-    records = [row for row in sample if _has_number(row, numeric)]
-    usual = median_low(list(map(_filled, records)) or [0])
-    end = len(rows)
-    for index, row in reversed(list(enumerate(rows))):
-        if not any(row):
-            # In a single column, an empty line above a value is a blank and no gap.
-            end = index if usual > 1 or end == index + 1 else end
-        elif _is_summary(row, records, numeric) or _is_note(row, records, numeric):
-            end = index
-        elif not _may_follow(row, numeric, usual):
-            break
-    return end
-
-
-def _may_follow(row: Row, numeric: frozenset[int], usual: int) -> bool:
-    """Whether a row is left out if a gap, a total or a note comes before it."""
-    brief = _filled(row) < min(usual, 3) and not _has_number(row, numeric)
-    return brief or _is_remark(row) or bool(re.fullmatch(_STATISTIC, _label(row)))
-
-
-def _is_summary(row: Row, records: Sequence[Row], numeric: frozenset[int]) -> bool:
-    """Whether a row calls itself a total or an average, in words that are no category here."""
-    label = _label(row)
-    place, exact = row.index(next(filter(None, row))), re.fullmatch(_SUMMARY, label)
-    if not exact and not re.search(MENTIONS_TOTAL, label):
-        return False
-    others = [record for record in records if record != row]
-    rest = [cell for at, cell in enumerate(row) if at != place and at not in numeric and cell]
-    described = any(is_word(cell) and not re.search(MENTIONS_TOTAL, cell) for cell in rest)
-    sparse = all(_filled(row) < _filled(other) for other in others) or place in numeric
-    return label not in _column(others, place) and (sparse if described else bool(exact or sparse))
-
-
-def _is_note(row: Row, records: Sequence[Row], numeric: frozenset[int]) -> bool:
-    if _has_number(row, numeric) or not row[0]:
-        return False
-    names = _column(records, 0)
-    longest = max(map(len, names), default=len(row[0]))
-    if _filled(row) <= 2 and len(row[0].split()) >= 3 and len(row[0]) > 2 * max(longest, 8):
-        return True
-    return bool(re.match(_REMARK, row[0])) and not any(re.match(_REMARK, name) for name in names)
-
-
-def end_notes(rows: Sequence[Row], lines: Sequence[int]) -> list[str]:
-    """A note for the rows that were left out below the table."""
-    left = [(line, row) for line, row in zip(lines, rows, strict=False) if any(row)]
-    return [f"Line {line} ({quoted(row)}), below the table, was left out." for line, row in left]
-
-
-def header_index(lines: Sequence[int], header_row: int | None) -> int | None:
-    """The row that begins on the line that the user gave."""
-    if header_row is None or header_row == 0:
-        return None if header_row is None else -1
-    if header_row not in lines:
-        raise FaroutError(f"no row begins on line {header_row}; check --header-row")
-    return lines.index(header_row)
-
-
-def filled_rows(cells: pa.Table) -> Bools | None:
-    """Which records have anything in them, or None if all do."""
-    import pyarrow.compute as pc
-
-    if any(is_numeric(column.type) and not column.null_count for column in cells.columns):
-        return None
-    filled = np.zeros(cells.num_rows, bool)
-    for column in map(joined, cells.columns):
-        column = trimmed(column) if is_text(column.type) or column.type == MIXED else column
-        filled |= to_floats(pc.is_valid(column)) > 0
-        if filled.all():
-            return None
-    return filled

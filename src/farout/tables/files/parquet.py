@@ -3,14 +3,14 @@
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import groupby
-from pathlib import Path
 from typing import Any
 
 import pyarrow as pa
 
 from farout.core.threads import CORES
-from farout.tables.cells import is_text, is_wordy, joined
-from farout.tables.files.source import Source, Span, distinct, without_columns
+from farout.tables.cells import is_wordy
+from farout.tables.columns import distinct, is_text, joined
+from farout.tables.files.source import Source, Span, without_columns
 
 BLOCK_BYTES = (64 << 20) // max(CORES, 2)
 """About how much a block takes in memory. A larger row group is read in several."""
@@ -19,16 +19,15 @@ BLOCK_BYTES = (64 << 20) // max(CORES, 2)
 class Parquet(Source):
     """A span is a first row and a count. A block is a span, or rows that are already read."""
 
-    first_line = None
     typed = True
 
-    def __init__(self, path: Path, name: str) -> None:
-        super().__init__(path, name)
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
         self.metadata: Any = None
         with self._opened() as file:
             self.metadata, self.stored = file.metadata, file.schema_arrow
             self.check_width(len(self.stored))
-            self.names = distinct(self.stored.names)
+            self.names = distinct([n or f"column {i}" for i, n in enumerate(self.stored.names, 1)])
             fields = map(pa.Field.with_name, self.stored, self.names)
             self.schema = pa.schema(fields, self.stored.metadata)
             text = [field.name for field in self.schema if is_text(field.type)]

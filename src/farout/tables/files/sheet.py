@@ -52,19 +52,13 @@ def rewrite(package: zipfile.ZipFile, sink: BinaryIO, place: Placement, edit: Ed
         for name, xml in parts.items():
             if name in local or (name.startswith("xl/") and "!" in xml):
                 parts[name] = deletion.part(xml if name in local else _unshared(xml), name in local)
-        if any("pivotCache" in name for name in names):
-            notes.append("Pivot tables still show the old rows; check their ranges and refresh.")
     if editor.formulas:
         notes.append(f"{counted(editor.formulas, 'flagged cell')} held a formula, now replaced.")
-    if alters and (
-        editor.formulas or any(re.search("<(?:\\w+:)?f[ >]", x) for x in parts.values())
-    ):
+    if alters and any(re.search(r"<(?:\w+:)?f[ >]", xml) for xml in parts.values()):
+        notes.append("Formulas show their old results until a spreadsheet works them out again.")
+    if notes:
         _recalculate(parts)
         names = [name for name in names if name != "xl/calcChain.xml"]
-    if alters and any(re.search("<(?:\\w+:)?f[ >]", xml) for xml in parts.values()):
-        notes.append(
-            "Formulas are kept, and show their old results until a spreadsheet opens them."
-        )
     if edit.change.added and place.header is None:
         notes.append(f"There is no header to name the new columns: {', '.join(edit.change.added)}.")
     with zipfile.ZipFile(sink, "w", zipfile.ZIP_DEFLATED) as copy:

@@ -8,14 +8,18 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, BinaryIO, cast
+from typing import TYPE_CHECKING, Any, BinaryIO, cast
 
 import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Ints
 from farout.core.errors import FaroutError
+from farout.tables.columns import distinct as distinct
 from farout.tables.table import Change
+
+if TYPE_CHECKING:
+    from farout.tables.files.file import File
 
 MOST_COLUMNS = 100_000
 MOST_EXPANSION = 500
@@ -26,7 +30,9 @@ Span = tuple[int, int]
 
 
 class BadRecord(Exception):
-    """A fault in a block. Only the survey knows how many lines and rows came before it."""
+    """A fault in a block. Only the scan knows how many lines and rows came before it."""
+
+    block: Any = None
 
     def __init__(self, problem: str, line: int, row: int | None = None) -> None:
         self.problem, self.line, self.row = problem, line, row
@@ -42,9 +48,7 @@ class Edit:
 
     @property
     def dropped(self) -> Ints:
-        return (
-            self.records[:0] if self.change.dropped is None else self.records[self.change.dropped]
-        )
+        return self.records[slice(0) if self.change.dropped is None else self.change.dropped]
 
     def cells(self) -> dict[int, dict[str, float]]:
         """The new numbers, by record and then by column."""
@@ -58,11 +62,9 @@ class Edit:
 class Source(ABC):
     """One file. It can be pickled, and `parse` and `edit` can run on many blocks at once."""
 
-    first_line: int | None = 1
-    """The line of the first record, if the format has lines."""
+    first_line = 1
+    """The line of the first record."""
     separator = ""
-    grid = False
-    """Whether people lay it out, with empty rows, totals and unnamed columns."""
     typed = False
     """Whether the file declares its types, so that only `doubtful` columns need a look."""
     doubtful: Sequence[str] | None = None
@@ -78,8 +80,8 @@ class Source(ABC):
     """The columns of text that `parse` reads as numbers where it can, with `mark`."""
     mark = "."
 
-    def __init__(self, path: Path, name: str) -> None:
-        self.path, self.name = path, name
+    def __init__(self, path: Path, name: str, options: "File", labels: Sequence[str]) -> None:
+        self.path, self.name, self.options, self.labels = path, name, options, labels
         self.notes: list[str] = []
         self.stamp = _stamp(path)
         self.scanned = 0.0
@@ -112,12 +114,12 @@ class Source(ABC):
         """How many lines of the block lie before each record, and then in all."""
         return np.arange(records + 1)
 
-    def is_row(self, block: Any, cells: pa.Table) -> np.ndarray | None:
-        """Which records are rows, if not all are."""
-        return None
-
     def closing_notes(self, line: int) -> list[str]:
         """What the scan found out, given the line that follows the last record."""
+        return []
+
+    def losses(self, rewritten: bool) -> list[str]:
+        """What a copy would lack, whether `rewrite` makes it or it is in another format."""
         return []
 
     def keeps(self, target: Path) -> bool:
@@ -173,20 +175,3 @@ def unpacked(path: Path, name: str) -> Iterator[tuple[BinaryIO, BinaryIO]]:
 
 def without_columns(rows: int) -> pa.Table:
     return pa.table([pa.nulls(rows)], [""]).select([])
-
-
-def distinct(names: Sequence[str]) -> list[str]:
-    """Names for all the columns: a blank one gets its number, and a repeated one a count.
-
-    >>> distinct(["x", "", "x"])
-    ['x', 'column 2', 'x (2)']
-    """
-    taken, given = set(names), {}
-    counts: dict[str, int] = {}
-    for number, name in enumerate(names, 1):
-        base = choice = name or f"column {number}"
-        while choice in given or (choice != name and choice in taken):
-            counts[base] = counts.get(base, 1) + 1
-            choice = f"{base} ({counts[base]})"
-        given[choice] = number
-    return list(given)

@@ -1,24 +1,21 @@
-"""Text files as blocks of whole records in UTF-8, and the splicing that leaves the rest alone."""
+"""Text files as blocks of whole records in UTF-8."""
 
 import codecs
 import os
-from abc import abstractmethod
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from itertools import chain
-from pathlib import Path
 from typing import Any, BinaryIO
 
 import numpy as np
-import pyarrow as pa
 
-from farout.core.arrays import Ints, to_arrow
+from farout.core.arrays import Ints
 from farout.core.errors import FaroutError
 from farout.tables.files.source import Source, Span, unpacked
-from farout.tables.output import contents
 
 BLOCK_BYTES = 4 << 20
 MOST_RECORD_BYTES = 32 << 20
 
+_WIDE = ["utf_16", "utf_16_le", "utf_16_be"]
 _NAMES = {"cp1252": "Windows-1252", "utf-16-le": "UTF-16", "utf-16-be": "UTF-16"}
 
 
@@ -26,16 +23,15 @@ class TextSource(Source):
     """A file that is read as `above`, then blocks of records, then `below`."""
 
     above = below = b""
+    packed = False
 
-    def __init__(self, path: Path, name: str, encoding: str | None) -> None:
-        super().__init__(path, name)
-        self.encoding = encoding and _codec(encoding)
-        self.detected = not encoding
-        self.packed = False
+    def __init__(self, *given: Any) -> None:
+        super().__init__(*given)
+        self.encoding = _codec(self.options.encoding) if self.options.encoding else None
 
-    @abstractmethod
     def cut(self, data: bytes) -> int:
         """Where the last record that is certainly complete ends."""
+        return last_line_end(data, len(data))
 
     def decoded(self, size: int) -> Iterator[bytes]:
         """The whole file as UTF-8, with its byte-order mark if it has one."""
@@ -46,9 +42,8 @@ class TextSource(Source):
                 self.check_expansion(file.tell(), stream.tell())
                 self.scanned = file.tell() / max(os.fstat(file.fileno()).st_size, 1)
                 # ASCII reads the same in UTF-8 and Windows-1252, so the first accent decides.
-                wide = stream.tell() == len(data) and _is_wide(data)
-                if not self.encoding and (wide or not data.isascii()):
-                    self.encoding = self._detect(data if len(data) < size else _clipped(data), wide)
+                if not self.encoding and (not data.isascii() or _is_wide(data)):
+                    self.encoding = self._detect(data if len(data) < size else _clipped(data))
                 if self.encoding in ("utf-16", "utf-32"):
                     self.encoding += "-be" if data.startswith((b"\xfe", b"\0")) else "-le"
                 if self.encoding and self.encoding != "utf-8":
@@ -59,24 +54,25 @@ class TextSource(Source):
                         raise self.fault(self.undecodable()) from error
                 yield data
 
-    def _detect(self, sample: bytes, wide: bool) -> str:
+    def _detect(self, sample: bytes) -> str:
         from charset_normalizer import from_bytes
 
-        choices = ["utf_16", "utf_16_le", "utf_16_be"] if wide else ["utf_8", "cp1252"]
-        found = from_bytes(sample, cp_isolation=choices, threshold=10, preemptive_behaviour=False)
-        if not found:
+        # Only UTF-16 is judged by what it spells: bytes are not valid UTF-8 by chance.
+        choices, judged = (_WIDE, 512) if _is_wide(sample) else (["utf_8", "cp1252"], 1)
+        found = from_bytes(
+            sample, 1, judged, threshold=10, cp_isolation=choices, preemptive_behaviour=False
+        ).best()
+        if found is None:
             raise self.fault("is not UTF-8, UTF-16 or Windows-1252 text; give its --encoding")
-        # Bytes are almost never valid UTF-8 by chance, however odd the text that they spell.
-        return _codec(min(found, key=lambda match: match.encoding != "utf_8").encoding)
+        return _codec(found.encoding)
 
     def undecodable(self) -> str:
         name = _NAMES.get(self.encoding or "", (self.encoding or "utf-8").upper())
         return f"has bytes that are not {name} text; give its --encoding, such as cp1252"
 
-    def encoding_notes(self) -> list[str]:
-        if not self.detected or self.encoding in (None, "utf-8"):
-            return []
-        return [f"The text was read as {_NAMES[str(self.encoding)]}; --encoding changes that."]
+    def closing_notes(self, line: int) -> list[str]:
+        name = not self.options.encoding and _NAMES.get(self.encoding or "")
+        return [f"The text was read as {name}; --encoding changes that."] if name else []
 
     def top(self, size: int) -> tuple[bytes, bool]:
         """At least this much of the start of the file, and whether that is all of it."""
@@ -177,34 +173,3 @@ def line_spans(data: bytes) -> tuple[Ints, Ints]:
     if data and not data.endswith((b"\n", b"\r")):
         ends, stops = np.append(ends, len(data) - 1), np.append(stops, len(data))
     return np.append(0, ends + 1), stops
-
-
-def splice(
-    data: bytes,
-    spans: tuple[Ints, Ints],
-    replaced: Mapping[int, bytes],
-    dropped: Ints,
-    suffixes: pa.Array | None = None,
-) -> pa.Buffer:
-    """A block with some records replaced or dropped, and a suffix put before each line end."""
-    starts, stops = spans
-    count = len(stops)
-    offsets = np.append(np.column_stack([starts[:-1], stops]), starts[-1]).astype(np.int32)
-    halves = pa.Array.from_buffers(
-        pa.binary(), 2 * count, [None, pa.py_buffer(offsets), pa.py_buffer(data)]
-    )
-    pool = [halves, pa.array(list(replaced.values()), pa.binary())]
-    order = np.arange(2 * count).reshape(count, 2)
-    order[list(replaced), 0] = 2 * count + np.arange(len(replaced))
-    if suffixes is not None:
-        pool.append(suffixes.cast(pa.binary()))
-        order = np.insert(order, 1, 2 * count + len(replaced) + np.arange(count), axis=1)
-    order = np.delete(order, dropped, axis=0)
-    return contents(pa.concat_arrays(pool).take(to_arrow(order.ravel())))
-
-
-def spread(cells: pa.Array, records: Ints, count: int) -> pa.Array:
-    """One cell for each of `count` records, from those of the rows; empty for the rest."""
-    order = np.full(count, len(cells))
-    order[records] = np.arange(len(cells))
-    return pa.concat_arrays([cells, pa.array([""], cells.type)]).take(to_arrow(order))

@@ -1,67 +1,97 @@
-"""Rows that are sums of other rows: subtotals, and totals that have no usual name."""
+"""Rows that are sums of other rows: subtotals, and closing totals that have no usual name."""
 
-from collections.abc import Callable
+from collections.abc import Iterable, Mapping
 
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Floats, to_floats
-from farout.tables.cells import is_numeric, is_text, joined
-from farout.tables.files.layout import MENTIONS_TOTAL
+from farout.core.arrays import Bools, Floats, Ints, to_floats
+from farout.tables.cells import Reading
+from farout.tables.columns import as_text, contents, from_contents, is_numeric, joined, matching
+from farout.tables.files.ending import MENTIONS_TOTAL
+from farout.tables.files.layout import BOTTOM_ROWS
+
+LABEL_COLUMNS = 5
+MOST_NESTED = 60
+"""How many subtotals a higher one may gather."""
 
 
-def find_totals(rows: pa.Table, earlier: Callable[[], Floats] | None) -> list[int]:
-    """The places of such rows among the last of a table.
+def mentioned(cells: pa.Table) -> bool:
+    """Whether a row speaks of a total or a sum. Two quick searches clear most blocks."""
+    spans = (contents(column)[0] for column in _labels(cells))
+    texts = (from_contents(data, np.array([0, len(data)]), pa.binary()) for data in spans)
+    hints = (matching(text, word).true_count for text in texts for word in ("(?i)tota", "(?i)sum"))
+    return any(hints) and bool(_named(cells).any())
 
-    `earlier` sums the number columns over the rows before these, if there are any. Then only the
-    very last row is looked at.
-    """
-    numbers = [to_floats(column) for column in rows.columns if is_numeric(column.type)]
-    text = [joined(column) for column in rows.columns if is_text(column.type)]
-    if not numbers or rows.num_rows < 3:
-        return []
-    values = np.column_stack(numbers)
-    values[~(np.abs(values) < 1e290)] = 0
-    found = [] if earlier else _subtotals(values, _named(text))
-    last, rest = values[-1], np.delete(values, [*found, -1], axis=0)
-    sums = rest.sum(0)
-    if len(rest) < 3 or len(values) - 1 in found:
+
+def _labels(cells: pa.Table) -> list[pa.Array]:
+    return [as_text(joined(c)) for c in cells.columns[:LABEL_COLUMNS] if not is_numeric(c.type)]
+
+
+def _named(cells: pa.Table) -> Bools:
+    hits = (to_floats(matching(column, MENTIONS_TOTAL)) > 0 for column in _labels(cells))
+    return np.any([np.zeros(cells.num_rows, bool), *hits], axis=0)
+
+
+def find_totals(
+    blocks: Iterable[pa.Table], tail: pa.Table, readings: Mapping[str, Reading], mentions: bool
+) -> Ints:
+    """The positions of such rows. `blocks` are read only if `mentions` or `tail` gives cause."""
+
+    def numbers(cells: pa.Table) -> Floats:
+        read = [r.convert(joined(cells[name])) for name, r in readings.items() if r.numeric]
+        values = np.column_stack([np.ones(cells.num_rows), *map(to_floats, read)])
+        return np.where(np.abs(values) < 1e290, values, 0)  # the first column counts rows
+
+    tail = tail[-BOTTOM_ROWS:]
+    above, last = numbers(tail[:-1]).sum(0), numbers(tail[-1:])
+    large = _most(np.abs(last) >= 0.999 * np.abs(above), last).any()
+    if not (mentions or large or _named(tail).any()):
+        return np.empty(0, np.int64)
+    places, rows, runs, start = [], [], [np.zeros_like(above)], 0
+    for cells in filter(len, blocks):
+        values, named = numbers(cells), np.flatnonzero(_named(cells))
+        places.append(start + named)
+        rows.append(values[named])
+        values[named] = 0
+        first, *others = np.add.reduceat(values, np.append(0, named))
+        runs[-1:] = [runs[-1] + first, *others]
+        start += cells.num_rows
+    whole = np.sum(runs, axis=0)
+    found = np.concatenate(places)[_subtotals(np.concatenate(rows), np.array(runs)[:-1], whole)]
+    text = tail.select([name for name, reading in readings.items() if not reading.numeric])
+    closes = runs[-1][0] > 0 and whole[0] > 3 and _is_total(last, whole - last, text)
+    return np.append(found, start - 1) if closes else found
+
+
+def _subtotals(rows: Floats, runs: Floats, whole: Floats) -> Bools:
+    """Of the rows that mention a total, those that sum the run above, several runs, or all."""
+    own = _most(_close(rows, runs, 1e-3), rows)
+    found = (own & (runs[:, 0] > 1)) | (_most(_close(rows, whole, 1e-3), rows) & (whole[0] > 1))
+    if not found.any():
         return found
-    if earlier:
-        if not (np.abs(last) > np.maximum(np.abs(rest).max(0), np.abs(sums))).any():
-            return found  # not worth a pass over the file
-        sums += earlier()
-    matches = _matches(last, sums, 1e-9)
-    unnamed = any(column.null_count == 1 and not column[-1].is_valid for column in text)
-    # 10 after 1, 2, 3, 4 may well be chance, but agreement in four figures is not.
-    figures = sum(len(f"{abs(x):.9e}"[:11].replace(".", "").rstrip("0")) for x in matches)
-    if len(matches) and (figures >= 4 or unnamed or _named([column[-1:] for column in text])):
-        found.append(len(values) - 1)
-    return found
+    higher, sums = np.flatnonzero(runs[:, 0] == 0), np.zeros_like(runs)
+    for back in range(1, MOST_NESTED):
+        higher = higher[higher >= back]
+        sums[higher] += runs[higher - back]
+        found[higher] |= _most(_close(rows[higher], sums[higher], 1e-3), rows[higher])
+    return found | own  # among other subtotals, that of a single row is one too
 
 
-def _named(text: list[pa.Array]) -> list[int]:
-    import pyarrow.compute as pc
-
-    hits = (pc.indices_nonzero(pc.match_substring_regex(c, MENTIONS_TOTAL)) for c in text[:3])
-    return sorted({index for found in hits for index in found.to_pylist()})
-
-
-def _subtotals(values: Floats, named: list[int]) -> list[int]:
-    """Of the rows that mention a total, those that sum the run above them or all the plain rows."""
-    if not named:
-        return []
-    plain = np.delete(values, named, axis=0)
-    whole, found = plain.sum(0), []
-    for start, index in zip([-1, *named], named, strict=False):
-        run = values[start + 1 : index]
-        sums = [run.sum(0)] * (len(run) > 1) + [whole] * (len(plain) > 1)
-        if any(len(_matches(values[index], each, 1e-3)) for each in sums):
-            found.append(index)
-    return found
+def _is_total(last: Floats, sums: Floats, text: pa.Table) -> bool:
+    """10 after 1, 2, 3, 4 may well be chance, but agreement in four figures is not."""
+    same = _close(last, sums, 1e-9)
+    spelled = (f"{abs(x):.9e}"[:11].replace(".", "").rstrip("0") for x in last[:, 1:][same[:, 1:]])
+    blanks = ([not (cell or "").strip() for cell in c.to_pylist()] for c in _labels(text))
+    unnamed = any(blank[-1] and sum(blank) == 1 for blank in blanks)
+    return bool(_most(same, last).any()) and (unnamed or sum(map(len, spelled)) >= 4)
 
 
-def _matches(row: Floats, sums: Floats, tolerance: float) -> Floats:
-    """The sums that a row holds, if they are at least half of its numbers."""
-    matches = row[np.isclose(row, sums, rtol=tolerance, atol=0) & (row != 0)]
-    return matches if 2 * len(matches) >= np.count_nonzero(row) else matches[:0]
+def _close(rows: Floats, sums: Floats, tolerance: float) -> Bools:
+    return np.isclose(rows, sums, rtol=tolerance, atol=0)
+
+
+def _most(holds: Bools, rows: Floats) -> Bools:
+    """The rows in which something holds for at least half of the numbers."""
+    filled = rows[:, 1:] != 0
+    return 2 * (holds[:, 1:] & filled).sum(1) >= np.maximum(filled.sum(1), 1)
