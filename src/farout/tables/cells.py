@@ -46,6 +46,8 @@ class Tally:
     censored: int = 0
     codes: int = 0
     """Words such as 3+ or 11D."""
+    dashed: int = 0
+    """Whole numbers such as 50-, which a ledger means as negative and a census as an age band."""
     padded: int = 0
     """Whole numbers with a leading zero."""
     points: int = 0
@@ -73,7 +75,8 @@ class Tally:
         """Whole numbers are names if a tenth are spelled as codes. One such cell is a slip."""
         fixed_width = len(self.widths) == 1 and min(self.widths) > 2
         zeros = self.padded and (fixed_width or 10 * self.padded >= self.numbers)
-        classes = self.codes > 1 and 9 * self.codes >= self.numbers
+        codes = self.codes + self.dashed * (self.codes > 0 or self.dashed == self.numbers)
+        classes = codes > 1 and 9 * codes >= self.numbers
         if (zeros and 0 not in self.widths) or (classes and not self.fractional):
             return False
         return self.numbers >= max(self.words, 1)
@@ -164,6 +167,7 @@ def _tally_shapes(text: pa.Array) -> Tally:
         words=words,
         censored=censored,
         codes=count(pc.and_not(matching(shapes, CODE), number)),
+        dashed=count(pc.and_(matching(shapes, CODE), number)),
         padded=count(matching(shapes, "^0[0-9]+$")),
         points=numbers - count(comma.is_valid()),
         commas=numbers - count(point.is_valid()),
@@ -308,7 +312,9 @@ def typed_values(text: str) -> pa.Array:
             "put semicolons between the numbers"
         )
     cells = pa.array(re.split(";" if ";" in text else r"\s*,\s*|\s+", text), pa.string())
-    reading = decide({"values": replace(tally(cells), words=0, codes=0, padded=0)})[0]["values"]
+    reading = decide({"values": replace(tally(cells), words=0, codes=0, dashed=0, padded=0)})[0][
+        "values"
+    ]
     numbers = reading.convert(cells) if reading.numeric else pa.nulls(len(cells))
     if wrong := strays("values", cells, numbers):
         raise FaroutError(f'"{wrong[0].text}" in --values is not a number; write them as 5,6,12.5')

@@ -12,7 +12,7 @@ from openpyxl.worksheet.table import Table
 
 from farout.core.errors import FaroutError
 from farout.tables.files import read
-from farout.tables.files.references import Deletion
+from farout.tables.files.references import Changes, Deletion
 from farout.tables.table import Change, Stray
 
 SHEET = "xl/worksheets/sheet1.xml"
@@ -135,7 +135,8 @@ def test_changing_cells_keeps_formats_formulas_and_other_parts(report, tmp_path)
     assert (
         sheet["B3"].font.b and sheet["B3"].number_format == "0.0" and sheet["E3"].data_type == "s"
     )
-    assert "old results" in notes[0]
+    saved = openpyxl.load_workbook(out, data_only=True)["Data"]
+    assert [saved["C3"].value, saved["C4"].value] == [None, 4] and "are blank until" in notes[0]
     with zipfile.ZipFile(report) as old, zipfile.ZipFile(out) as new:
         changed = [name for name in old.namelist() if old.read(name) != new.read(name)]
     assert set(changed) - {"xl/workbook.xml"} == {SHEET}
@@ -165,3 +166,22 @@ def test_dropping_a_row_moves_all_that_refers_to_the_rows_below(report, tmp_path
 )
 def test_references_move_as_in_excel(old, new):
     assert Deletion("Ann's data", [3, 4]).formula(old, local=True) == new
+
+
+@pytest.mark.parametrize(
+    ("formula", "outdated"),
+    [
+        ("SUM(Data!A2:C9)", True),
+        ("SUM(Data!$B:$B)", True),
+        ("SUM(Prices)", True),
+        ("SUM(T[x])", True),
+        ("A1+1", True),
+        ("SUM(Data!C:C)+Data!B4+B3", False),
+        ("T[[#This Row],[x]]*2", False),
+    ],
+)
+def test_only_results_that_use_a_changed_cell_are_forgotten(formula, outdated):
+    changes = Changes({"Prices": "Data!$B$2:$B$9"})
+    changes.add("Data", 2, 3)
+    xml = f'<c r="A1"><f>Data!B3</f><v>1</v></c><c r="A2" s="1"><f>{formula}</f><v>2</v></c>'
+    assert changes.forget("Other", xml).count("<v>") == (not outdated)

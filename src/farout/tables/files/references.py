@@ -1,16 +1,20 @@
-"""Cell references in a workbook's XML, and what becomes of them when rows are deleted."""
+"""Cell references in a workbook's XML, and what becomes of them when cells change or rows go."""
 
 import html
 import re
-from bisect import bisect_left, bisect_right
-from collections.abc import Sequence
-from dataclasses import dataclass
+from bisect import bisect_left, bisect_right, insort
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 
 _CELL = r"(?:\$?[A-Z]{1,3}\$?|\$?(?=\d+:\$?\d)|(?<=:)\$?)"
 _TOKEN = re.compile(
     r""""(?:[^"]|"")*"|(?<![\w.$])(?P<sheet>(?:\[\d+\])?(?:'(?:[^']|'')+'|[\w.]+)!)?"""
     rf"(?P<left>{_CELL})(?P<first>\d+)(?::(?P<right>{_CELL})(?P<last>\d+))?(?![\w(!.\[])"
     r"|\[[^\[\]]*\]|'(?:[^']|'')+'"
+)
+_SAVED = re.compile(
+    r'(?P<kept> r="(?P<column>[A-Z]+)(?P<row>\d+)"[^<]*<(?:\w+:)?f\b[^<>]*>(?P<formula>[^<]*)'
+    r"</[\w:]+>\s*)<(?:\w+:)?v\b[^<>/]*>[^<]*</[\w:]+>"
 )
 _ANCHORED = "mergeCell|hyperlink|comment|threadedComment|conditionalFormatting|dataValidation"
 
@@ -36,6 +40,49 @@ def element(name: str) -> str:
     )
 
 
+def _sheet(token: re.Match[str]) -> str:
+    name = (token["sheet"] or "")[:-1].removeprefix("'").removesuffix("'")
+    return name.replace("''", "'").casefold()
+
+
+@dataclass
+class Changes:
+    """Cells whose values change. LibreOffice would go on showing what formulas made of the old."""
+
+    names: Mapping[str, str]
+    """What each defined name stands for."""
+    rows: dict[tuple[str, int], list[int]] = field(default_factory=dict)
+    """Ascending, by sheet and column. Column 0 stands for whole rows."""
+
+    def add(self, sheet: str, column: int, row: int) -> None:
+        insort(self.rows.setdefault((sheet.casefold(), column), []), row)
+
+    def forget(self, sheet: str, xml: str) -> str:
+        """A sheet without the saved results that depend on these cells, which then count too."""
+        cells, gone = list(_SAVED.finditer(xml)), set()
+        for cell in [*cells, *reversed(cells)]:  # a running balance may run either way
+            row, formula = int(cell["row"]), html.unescape(cell["formula"])
+            if cell.start() not in gone and self._reach(formula, sheet.casefold(), row):
+                self.add(sheet, column_number(cell["column"]), row)
+                gone.add(cell.start())
+        return _SAVED.sub(lambda cell: cell["kept"] if cell.start() in gone else cell[0], xml)
+
+    def _reach(self, formula: str, sheet: str, row: int) -> bool:
+        formula = re.sub(r"[\w.]+", lambda word: self.names.get(word[0], word[0]), formula)
+        formula = re.sub(r"\w+\[\[#This Row\].*?\]\]", f"{row}:{row}", formula)
+        formula = re.sub(r"\b([A-Z]{1,3}):\$?([A-Z]{1,3})\b", r"\g<1>1:\g<2>1048576", formula)
+        for token in (token for token in _TOKEN.finditer(formula) if token["first"]):
+            left, right = (token[end] or token["left"] for end in ("left", "right"))
+            left, right = column_number(left.strip("$")), column_number(right.strip("$"))
+            first, last = int(token["first"]), int(token["last"] or token["first"])
+            for (name, column), rows in self.rows.items():
+                within = not (column and right) or left <= column <= right
+                ours = name == (_sheet(token) or sheet)
+                if ours and within and bisect_left(rows, first) < bisect_right(rows, last):
+                    return True
+        return bool(re.search(r"\w\[", formula))  # a whole column of a table
+
+
 @dataclass(frozen=True)
 class Deletion:
     """Rows taken out of one sheet, in ascending order, with those below moved up as Excel does."""
@@ -56,8 +103,7 @@ class Deletion:
         """
 
         def shift(token: re.Match[str]) -> str:
-            sheet = (token["sheet"] or "")[:-1].removeprefix("'").removesuffix("'")
-            ours = sheet.replace("''", "'").casefold() == self.sheet.casefold() if sheet else local
+            ours = _sheet(token) == self.sheet.casefold() if token["sheet"] else local
             if not token["first"] or not ours:
                 return token[0]
             first, last = self.moved(int(token["first"])), int(token["last"] or token["first"])

@@ -14,7 +14,7 @@ from typing import Any, BinaryIO
 
 from farout.core.errors import FaroutError
 from farout.core.wording import counted
-from farout.tables.files.references import Deletion, column_letters, column_number, element
+from farout.tables.files.references import Changes, Deletion, column_letters, column_number, element
 from farout.tables.files.source import Edit
 from farout.tables.output import SHEET_COLUMNS, python_cells, sheet_text
 
@@ -39,24 +39,27 @@ def rewrite(package: zipfile.ZipFile, sink: BinaryIO, place: Placement, edit: Ed
         for name in names
         if name.endswith((".xml", ".rels", ".vml"))
     }
-    sheets = (found["attributes"] for found in re.finditer(element("sheet"), parts[_BOOK]))
-    link = next(_attribute(s, r"\w+:id") for s in sheets if _attribute(s, "name") == place.sheet)
-    target = _related(parts, _BOOK)[link]
+    links = _related(parts, _BOOK)
+    sheets = {
+        _attribute(sheet[0], "name"): links.get(_attribute(sheet[0], r"\w+:id"), "")
+        for sheet in re.finditer(element("sheet"), parts[_BOOK])
+    }
+    target, notes = sheets[place.sheet], []
     deletion = Deletion(place.sheet, (edit.dropped + place.start).tolist())
-    alters = bool(deletion.rows or edit.cells())
+    if _forget_results(parts, sheets, place, edit):
+        notes.append(
+            "Formulas that use the changed cells are blank until a spreadsheet opens them."
+        )
     editor = _Editor(_new_cells(place, edit), deletion, place)
-    parts[target] = editor.sheet(_unshared(parts[target]) if alters else parts[target])
-    notes = []
+    parts[target] = editor.sheet(parts[target])
     if deletion.rows:
         local = {target, *_related(parts, target).values()}
         for name, xml in parts.items():
             if name in local or (name.startswith("xl/") and "!" in xml):
-                parts[name] = deletion.part(xml if name in local else _unshared(xml), name in local)
+                parts[name] = deletion.part(xml, name in local)
     if editor.formulas:
         notes.append(f"{counted(editor.formulas, 'flagged cell')} held a formula, now replaced.")
-    if alters and any(re.search(r"<(?:\w+:)?f[ >]", xml) for xml in parts.values()):
-        notes.append("Formulas show their old results until a spreadsheet works them out again.")
-    if notes:
+    if deletion.rows or edit.cells():
         _recalculate(parts)
         names = [name for name in names if name != "xl/calcChain.xml"]
     if edit.change.added and place.header is None:
@@ -66,6 +69,29 @@ def rewrite(package: zipfile.ZipFile, sink: BinaryIO, place: Placement, edit: Ed
             edited = name in parts and parts[name].encode(errors="surrogateescape")
             copy.writestr(name, edited or package.read(name))
     return notes
+
+
+def _forget_results(
+    parts: dict[str, str], sheets: Mapping[str, str], place: Placement, edit: Edit
+) -> bool:
+    """Take out the saved results that the edit makes wrong, and say whether there were any."""
+    defined = re.finditer(element("definedName"), parts[_BOOK])
+    changes = Changes(
+        {_attribute(n[0], "name"): html.unescape(n["content"] or "") for n in defined}
+    )
+    for record in edit.dropped.tolist():
+        changes.add(place.sheet, 0, place.start + record)
+    for record, values in edit.cells().items():
+        for name in values:
+            changes.add(place.sheet, place.columns[name], place.start + record)
+    new = {
+        n: _unshared(parts[part]) for n, part in sheets.items() if changes.rows and part in parts
+    }
+    first, old = new, None
+    while new != old:
+        old, new = new, {name: changes.forget(name, xml) for name, xml in new.items()}
+    parts.update({sheets[name]: xml for name, xml in new.items()})
+    return new != first
 
 
 def _attribute(attributes: str, name: str) -> str:
