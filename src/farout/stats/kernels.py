@@ -2,10 +2,14 @@
 
 import numpy as np
 from numba import njit
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from farout.core.arrays import Floats, Ints
 
-_BLOCK = 1024  # values that stay in the fastest cache between loops
+# Testing 64 values into the bits of a word runs in vector registers, with no branch for each.
+_WORD, _ONE = np.uint64(64), np.uint64(1)
+_GATHER = np.uint64(0x0102040810204080)  # moves the low bits of eight bytes into the top byte
+_BLOCK = 2048  # values that stay in the fastest cache from one span to the next
 
 
 @njit(cache=True, nogil=True)
@@ -19,8 +23,9 @@ def scatter(values: Floats, codes: Ints, offsets: Ints, out: Floats) -> None:
 
 @njit(cache=True, nogil=True)
 def sieve(values: Floats, lows: Floats, highs: Floats) -> tuple[Ints, Floats]:
-    below, kept, size = np.zeros(len(lows), np.int64), np.empty(len(values) + 1), np.uint64(0)
+    below, kept, size = np.zeros(len(lows), np.int64), np.empty(len(values)), np.uint64(0)
     inside = np.empty(_BLOCK, np.uint8)
+    words = inside.view(np.uint64)
     for start in range(0, len(values), _BLOCK):
         block = values[start : start + _BLOCK]
         inside[:] = 0
@@ -30,9 +35,13 @@ def sieve(values: Floats, lows: Floats, highs: Floats) -> tuple[Ints, Floats]:
                 count += block[i] < low
                 inside[i] |= np.uint8((block[i] >= low) & (block[i] <= high))
             below[span] += count
-        for i in range(len(block)):  # always writing is faster than a branch that is hard to guess
-            kept[size] = block[i]
-            size += np.uint64(inside[i])
+        for first in range(0, _BLOCK, 64):
+            bits = np.uint64(0)
+            for i in range(8):
+                bits |= (words[first // 8 + i] * _GATHER) >> np.uint64(56) << np.uint64(8 * i)
+            while bits:
+                kept[size] = block[np.uint64(first) + trailing_zeros(bits)]
+                size, bits = size + _ONE, bits & (bits - _ONE)
     return below, kept[:size].copy()
 
 
@@ -48,20 +57,15 @@ def sums(values: Floats, origin: float) -> tuple[float, float]:
 
 @njit(cache=True, nogil=True)
 def outside(values: Floats, lows: Floats, highs: Floats, codes: Ints | None) -> Ints:
-    places, size = np.empty(len(values) + 1, np.int64), np.uint64(0)
-    beyond = np.zeros(_BLOCK, np.uint8)
-    words, low, high = beyond.view(np.uint64), lows[0], highs[0]
-    for start in range(0, len(values), _BLOCK):
-        block = values[start : start + _BLOCK]
-        beyond[len(block) :] = 0
-        for i in range(len(block)):
+    places, size, low, high = np.empty(len(values), np.int64), np.uint64(0), lows[0], highs[0]
+    for start in range(np.uint64(0), np.uint64(len(values)), _WORD):
+        beyond = np.uint64(0)
+        for i in range(min(_WORD, np.uint64(len(values)) - start)):
             if codes is not None:
-                group = np.uint64(codes[np.uint64(start + i)])
+                group = np.uint64(codes[start + i])
                 low, high = lows[group], highs[group]
-            beyond[i] = (block[i] < low) | (block[i] > high)
-        for word in range(len(words)):
-            if words[word]:
-                for i in range(8 * word, 8 * word + 8):
-                    places[size] = start + i
-                    size += np.uint64(beyond[i])
+            beyond |= np.uint64((values[start + i] < low) | (values[start + i] > high)) << i
+        while beyond:
+            places[size] = start + trailing_zeros(beyond)
+            size, beyond = size + _ONE, beyond & (beyond - _ONE)
     return places[:size].copy()

@@ -8,7 +8,7 @@ from farout.stats.compiled import primitive
 BLOCK = 1 << 18  # values that stay in the cache between comparisons
 
 
-@primitive(saving=0.4e-9)
+@primitive(saving=0.8e-9)
 def sieve(values: Floats, lows: Floats, highs: Floats) -> tuple[Ints, Floats]:
     """How many values lie below each closed span, and those in any span. Spans do not touch."""
     below = np.zeros(len(lows), np.int64)

@@ -11,11 +11,11 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Bools, Floats, Ints, taken, to_arrow, to_floats
-from farout.core.threads import threaded
+from farout.core.threads import CORES, threaded
 
 T = TypeVar("T")
 
-BATCH_ROWS = 1 << 19
+BATCH_ROWS = 1 << 20
 
 
 @dataclass(frozen=True)
@@ -157,5 +157,8 @@ class MemoryTable(Table):
 def slices(data: pa.Table) -> list[Batch]:
     """Batches of equal size that cover a table, without copying it."""
     rows = max(data.num_rows, 1)
-    size = -(-rows // -(-rows // BATCH_ROWS))
+    count = -(-rows // BATCH_ROWS)
+    if rows > BATCH_ROWS / 4:  # so that no core waits for the others
+        count = -(-count // CORES) * CORES
+    size = -(-rows // count)
     return [Batch(data.slice(start, size), start) for start in range(0, rows, size)]

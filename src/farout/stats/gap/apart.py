@@ -102,7 +102,7 @@ def _fences(
 
 
 def strays(column: Summary) -> dict[str, np.ndarray]:
-    """The greatest stray, as `stats.gap.pooling` has it, among each entry's few outermost values."""
+    """The greatest stray, as `pooling` has it, among each entry's few outermost values."""
     seen = _survey(Ends(column))
     outer, inner = seen.rungs[: gaps.FEW], seen.rungs[1 : gaps.FEW + 1]
     most = np.fmax.reduce((outer - seen.body.median) / spread(inner, seen.body))
