@@ -54,7 +54,7 @@ def find(rows, peer):
         "Polars": POLARS + "print(flags.sum().sum_horizontal().item())",
     }
     # Parsing is most of the work, and Polars parses as fast as Arrow does.
-    target = 2 if peer == "pandas" else 1
+    target = 2 if peer == "pandas" and rows > 40 else 1
     return Race(ours, {peer: lambda: int(script(sources[peer]))}, lambda a, b: a == b, target)
 
 

@@ -1,5 +1,8 @@
 """The command: arguments in, a call, output. Heavy libraries load only once a command runs."""
 
+import atexit
+import gc
+import os
 import sys
 import traceback
 from collections.abc import Sequence
@@ -46,6 +49,11 @@ class _WithoutPandas:
 
 
 def main() -> None:
+    # Start-up is most of a small job. BLAS threads spin as they load, and then compete with ours;
+    # the collector would walk every imported module again and again, and once more at exit.
+    os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    gc.set_threshold(200_000)
+    atexit.register(gc.freeze)
     if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask needs it
         sys.meta_path.insert(0, _WithoutPandas)
     sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]

@@ -127,14 +127,13 @@ def sweep(
     identity = identity if table.held is None else None
 
     def visit(batch: Batch) -> _Swept:
-        haul, codes = examine(batch), groups.codes(batch)
+        haul = examine(batch)
         if identity is not None:
             ids = batch.data.column(identity).combine_chunks()
             ids = ids.dictionary_decode() if pa.types.is_dictionary(ids.type) else ids
             for kind, found in haul.findings.items():
                 haul.findings[kind] = replace(found, ids=ids.take(to_arrow(found.position)))
-        sizes = [len(batch)] if codes is None else np.bincount(codes, minlength=len(groups))
-        counts = haul.counts | {"rows": np.asarray(sizes)}
+        counts = haul.counts | {"rows": groups.sizes(batch)}
         return {batch.start: (len(batch), haul.findings)}, counts
 
     read = needed(columns, groups.by, [identity])

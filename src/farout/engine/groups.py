@@ -1,7 +1,7 @@
 """Which group each row is in."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
 import numpy as np
@@ -23,6 +23,7 @@ class Groups:
 
     keys: pa.Table | None = None
     stored: Ints | None = None
+    _sizes: dict[tuple[int, int], Ints] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return 1 if self.keys is None else self.keys.num_rows
@@ -39,6 +40,15 @@ class Groups:
             local, keys = encode(batch.data.select(self.by))
             return lookup(keys, self.keys)[local]
         return self.stored[batch.start : batch.start + len(batch)]
+
+    def sizes(self, batch: Batch) -> Ints:
+        """How many of the batch's rows each group has."""
+        if (sizes := self._sizes.get(key := (batch.start, len(batch)))) is not None:
+            return sizes
+        if (codes := self.codes(batch)) is None:
+            return np.array([len(batch)])
+        sizes = np.bincount(codes, minlength=len(self))
+        return sizes if self.stored is None else self._sizes.setdefault(key, sizes)
 
     def split(self, batch: Batch) -> Iterator[tuple[int, Any]]:
         """Each group in the batch, with an index that picks its rows."""

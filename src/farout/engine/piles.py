@@ -44,10 +44,7 @@ class Piles:
 
     @classmethod
     def of(cls, table: Table, columns: Sequence[str], groups: Groups) -> "Piles":
-        def sizes(batch: Batch) -> Ints:
-            return np.bincount(np.asarray(groups.codes(batch)), minlength=len(groups))
-
-        cells = table.reduce(sizes, operator.add, groups.by) * (len(columns) + 1)
+        cells = table.reduce(groups.sizes, operator.add, groups.by) * (len(columns) + 1)
         largest = np.argsort(-cells)[: GIANT_ENTRIES // len(columns) + 1]
         cells[largest[cells[largest] > 4 * PILE_CELLS]] = 0
         pile = np.where(cells > 0, (np.cumsum(cells) - cells) // PILE_CELLS, -1)

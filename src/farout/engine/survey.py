@@ -111,7 +111,7 @@ class Survey:
         batches = slices(self.table.whole)
         codes = [np.asarray(self.groups.codes(batch)) for batch in batches]
         count = len(self.groups)
-        sizes = np.array(list(threaded(partial(np.bincount, minlength=count), codes)))
+        sizes = np.array(list(threaded(self.groups.sizes, batches)))
         shelves, starts, length = _shelves(sizes.sum(axis=0))
         offsets = starts + np.cumsum(sizes, axis=0) - sizes
         step = max(CHUNK // max(length, 1), 1)
