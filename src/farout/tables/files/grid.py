@@ -9,9 +9,13 @@ import numpy as np
 import pyarrow as pa
 
 from farout.core.arrays import Bools, Ints, taken, to_floats
-from farout.tables.columns import as_text, is_numeric, joined, matching, trimmed
+from farout.tables.columns import is_numeric, joined, matching, trimmed
 from farout.tables.files.layout import YEAR, Row, find_layout, next_table
 from farout.tables.files.source import Source
+from farout.tables.numerals import is_word
+
+_NEAR = 6
+"""How many rows after a gap a header may come."""
 
 
 class Grid(Source):
@@ -39,28 +43,32 @@ class Grid(Source):
             return None
         filled = np.zeros(cells.num_rows, bool)
         for column in map(joined, cells.columns):
-            filled |= (
-                to_floats((column if is_numeric(column.type) else trimmed(column)).is_valid()) > 0
-            )
+            valid = (column if is_numeric(column.type) else trimmed(column)).is_valid()
+            filled |= to_floats(valid) > 0
             if filled.all():
                 return None
         return filled
 
     def repeats(self, cells: pa.Table) -> Bools:
         """Which rows repeat the header, as after a page break or where files were joined."""
-        same = np.full(cells.num_rows, self.layout.header is not None)
+        same = np.full(cells.num_rows, any(map(is_word, self.layout.header or [])))
         for name, cell in zip(self.names, self.layout.titles(len(self.names)), strict=True):
             if cell and same.any():
                 pattern = f"^\ufeff?{re.escape(cell[:200])}$"
                 same &= to_floats(matching(trimmed(joined(cells[name])), pattern)) > 0
         return same
 
-    def has_years(self, cells: pa.Table, rows: Ints) -> bool:
-        """Whether a row soon after a gap has years where numbers belong, as a header may."""
-        after = np.flatnonzero(np.diff(rows, prepend=-2) > 1)[:, None] + np.arange(3)
-        near = taken(cells.select(self.number_columns[:8]), after[after < len(rows)])
-        years = (to_floats(matching(as_text(joined(column)), f"^{YEAR}$")) > 0 for column in near)
-        return bool(np.any(sum(years) > 1))
+    def may_restart(self, cells: pa.Table, rows: Ints) -> bool:
+        """Whether a row at the top or soon after a gap has only names or years for its numbers."""
+        near = np.ones(len(rows), bool)
+        near[_NEAR:] = rows[_NEAR:] - rows[:-_NEAR] > _NEAR
+        some = taken(cells.select(self.number_columns[:8]), np.flatnonzero(near))
+        texts = [trimmed(joined(column)) for column in some.columns]
+        years, numbers, words = (
+            sum(to_floats(matching(text, pattern)) > 0 for text in texts)
+            for pattern in (f"^{YEAR}$", "^[^A-Za-z]*[0-9]", "[^ -@]")
+        )
+        return bool(np.any((numbers == years) & ((words > 0) | (years > 1))))
 
     def ends_in(self, blocks: Sequence[Any], line: int) -> bool:
         """Look for a second table in these blocks. With the first one chosen, stop before it."""

@@ -25,8 +25,8 @@ class _Look(NamedTuple):
     part: Part
     cells: pa.Table
     tallies: dict[str, Tally]
-    mingled: bool
-    """Whether a number column has words or years, as under a second header."""
+    headed: bool
+    """Whether it may hold the header of a second table."""
     repeats: int
     mentions: bool
 
@@ -57,9 +57,7 @@ class Scan:
         self.cells: list[pa.Table] = []
         self.tallies: dict[str, Tally] = {}
         self.size, self.repeats, self.mentions = source.size, 0, False
-        recent: deque[_Look] = deque(
-            maxlen=2
-        )  # a gap may end one block and a header start the next
+        recent = deque[_Look](maxlen=2)  # a gap may end one block and a header start the next
 
         def ends(*blocks: Any) -> bool:
             first = line - sum(look.part.lines.limit for look in recent)
@@ -72,7 +70,7 @@ class Scan:
                 self.parts.append(replace(look.part, first_line=line, start=start))
                 line, start = line + look.part.lines.limit, start + len(look.part)
                 parted = any(each.part.records.bits is not None for each in recent)
-                if parted and any(each.mingled for each in recent) and ends():
+                if parted and any(each.headed for each in recent) and ends():
                     return self._run(room, report)
                 self.tallies, self.tail = added(self.tallies, look.tallies), look.cells
                 self.size += look.cells.get_total_buffer_size()
@@ -116,11 +114,11 @@ class Scan:
         part, cells, tallies = among(rows)
         mingled = any(tallies[name].words for name in source.number_columns)
         repeats = source.repeats(cells) if mingled else np.zeros(len(rows), bool)
-        mingled = mingled or source.has_years(cells, rows)
+        headed = source.may_restart(cells, rows)
         if repeats.any() or span in self.totals:
             part, cells, tallies = among(np.delete(rows[~repeats], self.totals.get(span, [])))
         count = int(repeats.sum())
-        return _Look(block, part, cells, tallies, mingled, count, totals.mentioned(cells))
+        return _Look(block, part, cells, tallies, headed, count, totals.mentioned(cells))
 
     def _find_totals(self, source: Grid) -> list[int]:
         """Keep the places of rows that are sums of others, and give their lines."""
