@@ -65,3 +65,12 @@ def viewless(column: pa.Array | pa.ChunkedArray) -> pa.Array | pa.ChunkedArray:
 def taken(table: pa.Table, places: Ints) -> pa.Table:
     index = to_arrow(places)
     return pa.table([viewless(column).take(index) for column in table.columns], table.column_names)
+
+
+def nullable(values: np.ndarray) -> pa.Array:
+    """Like `to_arrow`, with a null for each NaN."""
+    array, known = to_arrow(values), ~np.isnan(values)
+    if known.all():
+        return array
+    valid = pa.py_buffer(np.packbits(known, bitorder="little"))
+    return pa.Array.from_buffers(array.type, len(array), [valid, array.buffers()[1]])

@@ -8,7 +8,7 @@ from typing import Any, Literal, get_args
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Floats, to_arrow, to_floats
+from farout.core.arrays import Floats, nullable, to_arrow, to_floats
 from farout.core.errors import FaroutError
 from farout.engine.analysis import Analysis, Judge
 from farout.engine.columns import ColumnAnalysis
@@ -34,7 +34,7 @@ def annotation(analysis: Analysis) -> Changer:
         marks = judge.marks(batch)
         added = {"outlier": pa.array(marks.flagged, mask=np.isnan(marks.score))}
         for name, values in {"score": marks.score, **marks.quantities}.items():
-            column = pa.array(values, from_pandas=True)
+            column = nullable(values)
             added[name] = (
                 column.cast(pa.int64()) if name in kinds and kinds[name].kind == "i" else column
             )

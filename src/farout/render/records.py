@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Floats, to_arrow
+from farout.core.arrays import nullable, to_arrow
 from farout.core.threads import threaded
 from farout.core.wording import choose
 from farout.engine.analysis import Analysis
@@ -26,7 +26,7 @@ def findings_table(analysis: Analysis, found: Findings, borderline: bool = False
             "id": analysis.ids(found),
             "group": group_column(analysis, found.fit),
             "column": choose(worded.column, *analysis.roles.columns),
-            "value": _nullable(worded.value),
+            "value": nullable(worded.value),
             "score": to_arrow(found.score),
             "reason": worded.reason,
             "line": pa.nulls(len(found)),
@@ -72,9 +72,9 @@ def summary_table(analysis: Analysis) -> pa.Table:
             "unchecked": to_arrow(analysis.unchecked),
             "flagged": to_arrow(analysis.flagged),
             "borderline": to_arrow(borderline),
-            "expected": _nullable(analysis.expected),
-            "low": _nullable(low),
-            "high": _nullable(high),
+            "expected": nullable(analysis.expected),
+            "low": nullable(low),
+            "high": nullable(high),
             "shape": choose(shape, *SHAPES),
         }
     )
@@ -91,11 +91,6 @@ def group_column(analysis: Analysis, fits: np.ndarray) -> pa.Array:
 
     words = [key.cast(pa.string()).fill_null("(blank)") for key in keys.columns]
     return pc.binary_join_element_wise(*words, ", ").combine_chunks()
-
-
-def _nullable(values: Floats) -> pa.Array:
-    blank = np.isnan(values)
-    return pa.array(values, mask=blank) if blank.any() else to_arrow(values)
 
 
 def notes(analysis: Analysis) -> list[str]:
