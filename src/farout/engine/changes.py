@@ -13,10 +13,10 @@ from farout.core.errors import FaroutError
 from farout.engine.analysis import Analysis, Judge
 from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import Findings
-from farout.engine.roles import is_number
 from farout.engine.rows import RowAnalysis
 from farout.engine.survey import CHUNK, merge_by_key, needed
 from farout.stats.stream import Merge, StreamSummary, Visit
+from farout.tables.columns import is_numeric
 from farout.tables.table import Batch, Change, Changer
 
 Action = Literal["blank", "cap", "drop"]
@@ -91,7 +91,7 @@ def _as_stored(old: Floats, new: Floats, kind: pa.DataType | None) -> Floats:
     """The new values as a column of this type holds them; None holds anything."""
     if kind is None or kind == pa.float64():
         return new
-    from farout.tables.output import applied
+    from farout.tables.edits import applied
 
     column = to_arrow(old).cast(kind, safe=False)
     change = Change(cells={"x": (np.arange(len(old)), new)})
@@ -101,7 +101,7 @@ def _as_stored(old: Floats, new: Floats, kind: pa.DataType | None) -> Floats:
 def _kinds(analysis: Analysis) -> dict[str, pa.DataType | None]:
     table = analysis.table
     kinds = {name: table.schema.field(name).type for name in analysis.roles.columns}
-    return {name: kind if table.typed else None for name, kind in kinds.items() if is_number(kind)}
+    return {name: kind if table.typed else None for name, kind in kinds.items() if is_numeric(kind)}
 
 
 def replacements(analysis: Analysis, found: Findings, action: Action) -> Floats:

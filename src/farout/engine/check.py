@@ -17,7 +17,7 @@ from farout.engine.findings import Findings
 from farout.engine.groups import Groups, find_groups
 from farout.engine.limits import GUARD, Limits, plain_keys
 from farout.engine.matrix import Layout, RowJudge
-from farout.engine.roles import Roles, is_number, match, naming_column
+from farout.engine.roles import Roles, match, naming_column
 from farout.engine.rows import RowAnalysis
 from farout.engine.survey import Arrays, Survey
 from farout.methods.auto import Auto
@@ -26,6 +26,7 @@ from farout.methods.row import RowMethod
 from farout.stats.drift import NOT_ZERO, clearly_more
 from farout.stats.gap.codes import is_code
 from farout.stats.summary import Summary
+from farout.tables.columns import is_numeric
 from farout.tables.table import Table
 
 ALPHA = 0.01
@@ -114,7 +115,7 @@ def _present(outcome: Outcome) -> dict[str, str]:
             outcome.failures.append(Failure("missing", f"A column is missing: {error}"))
             continue
         kind = table.schema.field(found).type
-        if name in limits.numeric and not (is_number(kind) or kind in (pa.null(), pa.bool_())):
+        if name in limits.numeric and not (is_numeric(kind) or kind in (pa.null(), pa.bool_())):
             outcome.failures.append(Failure("missing", f'"{name}" no longer holds numbers.'))
         else:
             names[name] = found

@@ -9,10 +9,11 @@ import numpy as np
 from farout.core.arrays import Ints
 from farout.core.errors import FaroutError
 from farout.engine.analysis import Analysis
-from farout.engine.roles import Options, assign, is_number, several
+from farout.engine.roles import Options, assign, several
 from farout.engine.run import analyse
 from farout.methods import resolve
 from farout.methods.method import Method
+from farout.tables.columns import is_numeric
 from farout.tables.table import Table
 
 VERDICTS = ("passed", "flagged", "unchecked")
@@ -78,7 +79,7 @@ def _suitable(table: Table, options: Options) -> list[Method]:
         auto = resolve("auto")
         columns = assign(table, auto, _own(auto, replace(options, columns=None))).columns
         width = len(several(_own(auto, options).columns)) or sum(
-            is_number(table.schema.field(name).type) for name in columns
+            is_numeric(table.schema.field(name).type) for name in columns
         )
         names = ["auto", *names] + ["regression", "kmeans"] * (width > 1) + ["knn"] * (width > 2)
     return [resolve(name) for name in names]

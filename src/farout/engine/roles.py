@@ -16,7 +16,7 @@ from farout.core.wording import listed
 from farout.methods.column import ColumnMethod
 from farout.methods.method import Method
 from farout.methods.row import RowMethod
-from farout.tables.frames import is_text
+from farout.tables.columns import is_numeric, is_text
 from farout.tables.table import Batch, Table
 
 HEAD = 10_000  # rows that decide whether a column's text is distinct, or its numbers whole
@@ -62,10 +62,6 @@ class Roles:
     """Each column left out though the user did not ask for that, and why."""
     notes: tuple[str, ...] = ()
     given: Options = Options()
-
-
-def is_number(kind: pa.DataType) -> bool:
-    return pa.types.is_floating(kind) or pa.types.is_integer(kind) or pa.types.is_decimal(kind)
 
 
 def is_category(kind: pa.DataType) -> bool:
@@ -120,7 +116,7 @@ def assign(table: Table, method: Method, options: Options) -> Roles:
 
     notes = []
     if isinstance(method, RowMethod) and method.predicts:
-        if not target and (target := [name for name in columns if is_number(kinds[name])][-1:]):
+        if not target and (target := [name for name in columns if is_numeric(kinds[name])][-1:]):
             notes.append(f'Predicting "{target[0]}", the last numeric column; --target changes it.')
         columns = [name for name in columns if name not in target] + target
         if len(columns) == 1:
@@ -133,7 +129,7 @@ def assign(table: Table, method: Method, options: Options) -> Roles:
     for name in columns:
         kind = kinds[name]
         text = is_category(kind) and reads_text and name not in target
-        if not (is_number(kind) or text or kind in (pa.bool_(), pa.null())):
+        if not (is_numeric(kind) or text or kind in (pa.bool_(), pa.null())):
             raise FaroutError(f'"{name}" holds {_holds(kind)}, not numbers; choose another column')
     window = int(options.window) if options.window else None
     return Roles(
@@ -193,7 +189,7 @@ def _unfit(table: Table, name: str, method: Method) -> str | None:
     kind = table.schema.field(name).type
     if name in table.index:
         return "is the frame's index"
-    if is_number(kind):
+    if is_numeric(kind):
         return "holds no values" if isinstance(method, RowMethod) and _blank(table, name) else None
     if table.held and table.head(table.held).column(name).null_count == table.held:
         return "holds no values"
@@ -217,7 +213,7 @@ def _codes(table: Table, columns: Sequence[str], method: Method) -> dict[str, st
     head, found = table.head(HEAD), {}
     for name in columns:
         coded = _CODE.search(name.strip())
-        if not (coded or discerning) or not is_number(head.schema.field(name).type):
+        if not (coded or discerning) or not is_numeric(head.schema.field(name).type):
             continue
         values = to_floats(head.column(name))
         if len(values) > 4 and values[4] - values[0] == 4 and _counts_up(table, name):

@@ -27,7 +27,6 @@ from farout.tables.columns import (
     matching,
     without_nan,
 )
-from farout.tables.edits import applied as applied
 
 SHEET_ROWS, SHEET_COLUMNS, SHEET_CELL = 1_048_576, 16_384, 32_767
 FORMATS = (".csv", ".tsv", ".csv.gz", ".tsv.gz", ".xlsx", ".parquet", ".jsonl", ".jsonl.gz")

@@ -12,10 +12,11 @@ from farout.core.wording import listed
 from farout.engine.analysis import Analysis
 from farout.engine.findings import Findings
 from farout.engine.panel import FLAGGED, VERDICTS, Panel
-from farout.engine.roles import is_number, match, several
+from farout.engine.roles import match, several
 from farout.render.records import findings_table
 from farout.render.report import repeats, spelled
 from farout.render.text import clipped
+from farout.tables.columns import is_numeric
 from farout.tables.table import Table
 
 MOST_LISTED = 200
@@ -117,14 +118,14 @@ def whole_rows(analysis: Analysis, positions: Ints) -> Listing:
     excluded = {match(table, name) for name in several(analysis.roles.given.exclude)}
     names = [name for name in table.schema.names if name not in excluded]
     rows = table.take(positions, names[:MOST_COLUMNS])
-    wordy = sum(not is_number(kind) for kind in rows.schema.types)
+    wordy = sum(not is_numeric(kind) for kind in rows.schema.types)
     width = int(np.clip(_LETTERS // max(wordy * len(rows), 1), 20, 300))
     strays = {(stray.column, stray.position): stray.text for stray in table.strays}
     columns = []
     for name, cells in zip(rows.column_names, rows.columns, strict=True):
         own = zip(positions.tolist(), _cells(cells), strict=True)
         texts = [clipped(strays.get((name, position), text), width) for position, text in own]
-        columns.append(Column(clipped(name, 60), texts, "number" * is_number(cells.type)))
+        columns.append(Column(clipped(name, 60), texts, "number" * is_numeric(cells.type)))
     return Listing(positions.tolist(), columns, len(names) - len(columns))
 
 

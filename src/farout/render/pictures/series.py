@@ -8,7 +8,6 @@ from matplotlib import dates
 from matplotlib.ticker import MaxNLocator
 
 from farout.core.arrays import Floats, Ints, to_floats
-from farout.engine.roles import is_number
 from farout.render.pictures.axis import frame
 from farout.render.pictures.marks import Plot, Sheet
 from farout.render.pictures.scene import Scene
@@ -22,6 +21,7 @@ from farout.render.pictures.style import (
     lettering,
 )
 from farout.render.text import clipped
+from farout.tables.columns import is_numeric
 from farout.tables.dates import ordering
 
 MOST = 6
@@ -96,7 +96,7 @@ def _along(sheet: Sheet, positions: Ints) -> Floats:
         x = positions.astype(float) + 1
     else:
         column = sheet.scene.table.take(positions, [name]).column(0)
-        days = None if is_number(column.type) else _days(column)
+        days = None if is_numeric(column.type) else _days(column)
         x = ordering(column, name) if days is None else days
     finite = x[np.isfinite(x)]
     frame(ax, "x", finite, core=[finite.min(), finite.max()] if len(finite) else None)
@@ -107,7 +107,7 @@ def _along(sheet: Sheet, positions: Ints) -> Floats:
         ax.xaxis.set_major_locator(locator)
         ax.xaxis.set_major_formatter(dates.ConciseDateFormatter(locator, usetex=False))
         ax.xaxis.get_offset_text().set(size=SMALL, color=MUTED)
-    elif not is_number(column.type) and len(finite):
+    elif not is_numeric(column.type) and len(finite):
         spots = np.linspace(finite.min(), finite.max(), 4)
         ticks = sorted({int(np.nanargmin(np.abs(x - spot))) for spot in spots})
         words = [clipped(column[i].as_py(), 16) for i in ticks]

@@ -139,7 +139,9 @@ def _changed(
         given = batch.data if len(batch) else pa.schema(reader.types).empty_table()
         return change(reader.batch(tag + batch.start, given, list(reader.types)))
 
-    changed = PandasFrame(part, labels).changed(edit)
+    frame = PandasFrame(part, labels)
+    frame.marks = {name: reading.mark for name, reading in reader.readings.items()}
+    changed = frame.changed(edit)
     # NumPy's integers have no blank, and all partitions must agree on the type that does.
     if changed.ndim == 1:
         return _nullable(changed) if blanked else changed

@@ -30,8 +30,8 @@ from farout.tables.clusters.cluster import (
     Runs,
     dealt,
 )
-from farout.tables.files.source import distinct
-from farout.tables.output import applied
+from farout.tables.columns import distinct
+from farout.tables.edits import applied
 from farout.tables.shuffle import Deal, Gather
 from farout.tables.table import BATCH_ROWS, Batch, Changer
 

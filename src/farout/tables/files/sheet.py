@@ -185,7 +185,10 @@ class _Editor:
         return re.sub(r'(dimension ref="\w+:)([A-Z]+)', widened, xml, count=1)
 
     def _row(self, row: re.Match[str]) -> str:
-        self.number = int(_attribute(row["attributes"], "r") or self.number + 1)
+        given = _attribute(row["attributes"], "r") or str(self.number + 1)
+        if not given.isdecimal():
+            raise FaroutError(f"the workbook is damaged after row {self.number}; save it again")
+        self.number = int(given)
         number = self.deletion.moved(self.number)
         if number == self.deletion.moved(self.number + 1):
             return ""

@@ -15,7 +15,6 @@ import pyarrow as pa
 
 from farout.core.arrays import Ints
 from farout.core.errors import FaroutError
-from farout.tables.columns import distinct as distinct
 from farout.tables.table import Change
 
 if TYPE_CHECKING:
