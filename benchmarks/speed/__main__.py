@@ -28,9 +28,9 @@ def jobs():
 
 
 def repeated(work, first):
-    """The times of about three seconds of runs, and of two at least unless they are long."""
+    """The times of about two seconds of runs, and of three at least unless they are long."""
     times = [first]
-    while first < 15 and len(times) < 300 and sum(times[1:]) < 3:
+    while first < 10 and len(times) < 40 and (len(times) < 3 or sum(times[1:]) < 2):
         times.append(timed(work)[1])
     return times
 
@@ -62,15 +62,15 @@ def spell(seconds):
 
 def line(name, run):
     peers = sorted(run["peers"].items(), key=lambda peer: peer[1])
-    first, warm, best = run["ours"][0], min(run["ours"][:5]), min(run["ours"])
-    early, ratio = peers[0][1] / warm, peers[0][1] / best
+    first, best = run["ours"][0], min(run["ours"])
+    ratio = peers[0][1] / best
     cells = [
         name,
         spell(first),
         spell(best),
         f"{run['peak']:.0f} MB" if run["peak"] >= 1 else "",
         ", ".join(f"{peer} {spell(seconds)}" for peer, seconds in peers),
-        f"{ratio:.2f}x" + (f" ({early:.1f}x)" if early < ratio / 1.25 else ""),
+        f"{ratio:.2f}x",
         f"{run['target']:.2g}x" + (" **missed**" if ratio < run["target"] else ""),
     ]
     return ratio / run["target"], "| " + " | ".join(cells) + " |"

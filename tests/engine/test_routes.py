@@ -61,6 +61,7 @@ def test_a_group_gets_the_answer_it_would_get_alone(seed, method):
 @pytest.mark.parametrize("size", [7, 20])
 def test_windows_equal_pandas_rolling(monkeypatch, sliding, trailing, size):
     monkeypatch.setattr(compiled, "pays", lambda _: sliding)
+    monkeypatch.setattr("farout.engine.windows.FEW_CELLS", 0)
     frame = (
         sample(1, 500).replace(np.inf, np.nan).assign(t=np.random.default_rng(2).permutation(500))
     )

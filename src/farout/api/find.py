@@ -8,6 +8,7 @@ from farout.engine.roles import Options
 from farout.engine.run import analyse
 from farout.methods import resolve
 from farout.methods.method import Method
+from farout.stats import compiled
 from farout.tables.open import open_table
 
 Names = str | Sequence[str] | None
@@ -57,6 +58,7 @@ def find(
     >>> find([5, 6, 12, 13, 15, 18, 22, 50], "iqr").findings["reason"].to_list()
     ['50 is above the upper fence 36.5 (Q3 20 + 1.5 × IQR 11)']
     """
+    compiled.new_job()
     rule = resolve(method)
     options = Options(columns, exclude, by, id, target, order, window, trailing)
     return Result(analyse(open_table(data, options.labels), rule, options))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property, partial
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -80,21 +80,26 @@ class CellJudge:
     def _examine(self, batch: Batch) -> list[Findings]:
         """The flagged cells by column, then the borderline ones if the method has any."""
         codes, places = self.groups.codes(batch), range(len(self.columns))
-        run = threaded if len(batch) > 1 << 15 else map
-        parts = list(run(partial(self._suspects, batch, codes), places))
-        rows, values = (np.concatenate(part) for part in zip(*parts, strict=True))
-        counts = [len(part[0]) for part in parts]
-        column = np.repeat(places, counts)
+        if len(batch) < 1 << 15:  # the work for each column would outweigh that for each cell
+            return self._examine_columns(batch, codes, places)
+        parts = threaded(lambda place: self._examine_columns(batch, codes, [place]), places)
+        return [joined(kind) for kind in zip(*parts, strict=True)]
+
+    def _examine_columns(
+        self, batch: Batch, codes: Ints | None, places: Sequence[int]
+    ) -> list[Findings]:
+        parts = [self._suspects(batch, codes, place) for place in places]
+        rows, values = (
+            parts[0] if len(parts) == 1 else map(np.concatenate, zip(*parts, strict=True))
+        )
+        column = np.repeat(places, [len(part[0]) for part in parts])
         fit = column if codes is None else column * len(self.groups) + codes[rows]
-        # Work on whichever are fewer, the entries or the cells.
-        entries, few = self.entries(fit, rows + batch.start), len(self.fences.low) < len(rows)
+        alone = len(places) == 1 and codes is None and self.windows is None
+        entries = places[0] if alone else self.entries(fit, rows + batch.start)
+        precision = self.precision[places[0] if len(places) == 1 else column]
 
         def beyond(fences: Fences, closed: bool) -> Bools:
-            if few:
-                precision = np.repeat(self.precision, len(fences.low) // len(places))
-                low, high = (edge[entries] for edge in fences.edges(closed, precision))
-            else:
-                low, high = fences.take(entries).edges(closed, self.precision[column])
+            low, high = fences.take(entries).edges(closed, precision)
             return (values < low) | (values > high)
 
         found = Findings(rows, fit, self.fences.take(entries).score(values), values)

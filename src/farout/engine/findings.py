@@ -80,9 +80,9 @@ class _Store:
 
     def add(self, found: Findings) -> None:
         for name, kind in _COLUMNS.items():
-            self._columns[name] += np.asarray(getattr(found, name), kind).tobytes()
+            self._columns[name] += np.ascontiguousarray(getattr(found, name), kind).ravel().data
         for name, values in found.quantities.items():
-            self._quantities[name] += np.asarray(values, float).tobytes()
+            self._quantities[name] += np.ascontiguousarray(values, float).data
         self._ids += [] if found.ids is None else [found.ids]
         self._shape = found.value.shape[1:]
 

@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from farout.engine.piles import Piles
 
 SORTED_ROWS = 1 << 17  # beyond this, selecting from a whole column is faster than sorting it
-CHUNK = 1 << 18  # values that one thread sorts and fits at a time
+CHUNK = 1 << 19  # values that one thread sorts and fits at a time
 KEPT = 1 << 24  # values that may stay laid out from one question to the next
 STREAMED_ENTRIES = 256  # beyond this, shuffling the groups is faster than visiting each in turn
 
@@ -133,7 +133,7 @@ def _entries(places: Ints, count: int, members: Ints) -> Ints:
 
 def _shelves(sizes: Ints) -> tuple[list[tuple[Ints, int, int]], Ints, int]:
     """Matrices as (groups, first slot, width); each group's first slot; and the slots in all."""
-    per_doubling = 4 if sizes.sum() > CHUNK else 0.25  # padding is free on a small table
+    per_doubling = 4 if sizes.sum() > 1 << 14 else 0.25  # padding is free on a small table
     rank = np.ceil(per_doubling * np.log2(np.maximum(sizes, 1))).astype(np.int64)
     order = stable_order(rank)
     shelves, starts, length = [], np.empty_like(sizes), 0

@@ -17,6 +17,7 @@ from farout.stats.summary import Summary
 from farout.stats.windows import WindowSummary, window_matrix
 from farout.tables.table import Batch, Table
 
+FEW_CELLS = 1 << 20
 SECONDS_A_CELL = 1e-8  # to write out, sort and summarise one value of one window
 
 
@@ -80,7 +81,8 @@ class Windows:
 
     def _parts(self) -> Iterator[Part]:
         width = min(self.size, self.rows)
-        sliding = compiled.pays(self.entries * width * SECONDS_A_CELL)
+        cells = self.entries * width
+        sliding = cells > FEW_CELLS and compiled.pays(cells * SECONDS_A_CELL)
         step = max(1 << 15, 16 * width) if sliding else max((1 << 18) // width, 1)
 
         def summary(values: Floats, first: int, last: int) -> Summary:

@@ -1,10 +1,14 @@
 """Compiled forms of primitives, each tested equal to its NumPy form. See `compiled.pays`."""
 
+from typing import Any
+
 import numpy as np
 from numba import njit
-from numba.cpython.unsafe.numbers import trailing_zeros
+from numba.cpython.unsafe import numbers
 
 from farout.core.arrays import Floats, Ints
+
+trailing_zeros: Any = numbers.trailing_zeros  # its stub is that of the code generator
 
 # Testing 64 values into the bits of a word runs in vector registers, with no branch for each.
 _WORD, _ONE = np.uint64(64), np.uint64(1)
