@@ -1,5 +1,6 @@
 """The methods, one file each. A new one needs that file and a line here."""
 
+from functools import lru_cache
 from importlib import import_module
 from typing import TYPE_CHECKING
 
@@ -47,6 +48,11 @@ def resolve(method: "str | Method | type[Method]") -> "Method":
         return method()
     if not isinstance(method, str):
         raise FaroutError(f'{method!r} is not a method; give a name such as "iqr", or fo.IQR()')
+    return _parsed(method)
+
+
+@lru_cache(256)
+def _parsed(method: str) -> "Method":
     name, _, rest = method.partition(":")
     settings: dict[str, str] = {}
     for pair in filter(str.strip, rest.split(",")):
