@@ -82,7 +82,7 @@ def explain():
     """The nearest thing a peer has is R's `summary(lm)` as statsmodels prints it."""
     import statsmodels.api as sm
 
-    data = frame(100_000).to_numpy()
+    data = frame(100_000).to_numpy(writable=True)
     data[:, -1] += data[:, 0]
 
     def statsmodels():

@@ -146,3 +146,13 @@ def test_a_closed_pipe_and_an_interrupt_end_quietly(tmp_path, monkeypatch, form)
             if status == 130:
                 process.stdout.read()
             assert (process.wait(), process.stderr.read().strip()) == (status, b"")
+
+
+@pytest.mark.parametrize("options", [["find", "--id", "t"], ["compare", "--id", "t", "--by", "k"]])
+def test_nanosecond_times_name_and_group_rows_without_pandas(tmp_path, options):
+    times = pd.to_datetime(1_700_000_000_123_456_789 + np.arange(51) * 10**9, unit="ns")
+    table = pd.DataFrame({"t": times, "k": times[np.arange(51) % 2], "x": [*range(50), 9000]})
+    table.to_parquet(tmp_path / "t.parquet")
+    arguments = [*options, tmp_path / "t.parquet", "-o", tmp_path / "r.html", "--format", "json"]
+    run = subprocess.run([*FAROUT, *arguments], capture_output=True, text=True)
+    assert run.returncode == 0 and "22:14:10.123456789" in run.stdout

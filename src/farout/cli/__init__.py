@@ -52,7 +52,7 @@ def main() -> None:
     # Start-up is most of a small job. BLAS threads spin as they load, and then compete with ours;
     # the collector would walk every imported module again and again, and once more at exit.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
-    gc.set_threshold(200_000)
+    gc.set_threshold(50_000)
     atexit.register(gc.freeze)
     if not any(argument.startswith("--scheduler") for argument in sys.argv):  # Dask needs it
         sys.meta_path.insert(0, _WithoutPandas)

@@ -21,7 +21,7 @@ def to_arrow(values: np.ndarray) -> pa.Array:
 
 def to_numpy(column: pa.Array) -> np.ndarray:
     """The inverse of `to_arrow`, blind to nulls."""
-    signed = pa.types.is_signed_integer(column.type)
+    signed = not pa.types.is_unsigned_integer(column.type)
     letter = "f" if pa.types.is_floating(column.type) else "i" if signed else "u"
     kind = np.dtype(f"{letter}{column.type.byte_width}")
     return np.frombuffer(
@@ -74,3 +74,13 @@ def nullable(values: np.ndarray) -> pa.Array:
         return array
     valid = pa.py_buffer(np.packbits(known, bitorder="little"))
     return pa.Array.from_buffers(array.type, len(array), [valid, array.buffers()[1]])
+
+
+def labels(column: pa.Array | pa.ChunkedArray) -> pa.Array:
+    """Ids or keys as Python can hold them: decoded, and as text if they need nanoseconds."""
+    if isinstance(column, pa.ChunkedArray):
+        column = column.combine_chunks()
+    if pa.types.is_dictionary(column.type):
+        column = column.dictionary_decode()
+    fine = getattr(column.type, "unit", None) == "ns" and (to_numpy(column) % 1000).any()
+    return column.cast(pa.string()) if fine else column

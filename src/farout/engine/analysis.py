@@ -9,7 +9,7 @@ from typing import Any, Protocol
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Bools, Floats, Ints, to_arrow
+from farout.core.arrays import Bools, Floats, Ints, labels, to_arrow
 from farout.engine.findings import Findings
 from farout.engine.groups import Groups
 from farout.engine.roles import Roles
@@ -115,13 +115,12 @@ class Analysis(ABC):
         if self.roles.id is None:
             return pa.nulls(len(found), pa.string())
         if found.ids is not None:
-            return found.ids
-        ids = self.table.take(found.position, [self.roles.id]).column(0).combine_chunks()
-        return ids.dictionary_decode() if pa.types.is_dictionary(ids.type) else ids
+            return labels(found.ids)
+        return labels(self.table.take(found.position, [self.roles.id]).column(0))
 
     def keys(self, fits: Ints) -> pa.Table | None:
         """The group of each of these fits."""
-        keys = self.groups.keys
+        keys = self.groups.shown
         return None if keys is None else keys.take(to_arrow(fits % len(self.groups)))
 
     def title(self, fit: int) -> str:

@@ -78,7 +78,7 @@ class _Store:
         self._ids: list[pa.Array] = []
         self._shape: tuple[int, ...] = ()
 
-    def add(self, found: Findings) -> None:
+    def append(self, found: Findings) -> None:
         for name, kind in _COLUMNS.items():
             self._columns[name] += np.ascontiguousarray(getattr(found, name), kind).ravel().data
         for name, values in found.quantities.items():
@@ -98,10 +98,12 @@ class _Store:
 def joined(parts: Sequence[Findings]) -> Findings:
     if len(parts) == 1:
         return parts[0]
-    store = _Store()
-    for part in parts:
-        store.add(part)
-    return store.findings()
+    position, fit, score, value = (
+        np.concatenate([getattr(part, name) for part in parts]) for name in _COLUMNS
+    )
+    quantities = {n: np.concatenate([p.quantities[n] for p in parts]) for n in parts[0].quantities}
+    ids = None if parts[0].ids is None else pa.concat_arrays([part.ids for part in parts])
+    return Findings(position, fit, score, value, quantities, ids)
 
 
 @dataclass(frozen=True)
@@ -138,16 +140,18 @@ def sweep(
 
     read = needed(columns, groups.by, [identity])
     # A cluster adds up the counts on its workers; elsewhere each batch's findings are let go early.
-    remote = table.remote
-    start, stores, counts = 0, defaultdict[str, _Store](_Store), dict[str, Ints]()
-    for batches, more in [table.reduce(visit, _both, read)] if remote else table.map(visit, read):
+    hauls = [table.reduce(visit, _both, read)] if table.remote else table.map(visit, read)
+    start, counts = 0, dict[str, Ints]()
+    stores: dict[str, Any] = defaultdict(_Store if table.held is None else list)
+    for batches, more in hauls:
         counts = _added(counts, more)
         for length, findings in map(batches.pop, sorted(batches)):
             for kind, found in findings.items():
-                stores[kind].add(replace(found, position=found.position + start))
+                stores[kind].append(replace(found, position=found.position + start))
             start += length
-    if table.held is None:  # what reading took is wanted next for ranking
-        pa.default_memory_pool().release_unused()
+    if table.held is not None:
+        return Haul({kind: joined(parts) for kind, parts in stores.items()}, counts)
+    pa.default_memory_pool().release_unused()  # what reading took is wanted next for ranking
     return Haul({kind: store.findings() for kind, store in stores.items()}, counts)
 
 

@@ -2,12 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Ints, to_arrow, to_numpy, viewless
+from farout.core.arrays import Ints, labels, to_arrow, to_numpy, viewless
 from farout.core.errors import FaroutError
 from farout.core.threads import CORES, threaded
 from farout.stats.scatter import stable_order
@@ -31,6 +32,10 @@ class Groups:
     @property
     def by(self) -> list[str]:
         return [] if self.keys is None else self.keys.column_names
+
+    @cached_property
+    def shown(self) -> pa.Table | None:
+        return None if self.keys is None else pa.table([*map(labels, self.keys.columns)], self.by)
 
     def codes(self, batch: Batch) -> Ints | None:
         """Each row's group, or None if the table is not grouped."""
@@ -56,7 +61,7 @@ class Groups:
         return iter([(0, slice(None))]) if codes is None else members(codes)
 
     def key(self, group: int) -> dict[str, Any]:
-        return {} if self.keys is None else self.keys.slice(group, 1).to_pylist()[0]
+        return {} if self.shown is None else self.shown.slice(group, 1).to_pylist()[0]
 
     def label(self, group: int) -> str:
         pairs = self.key(group).items()

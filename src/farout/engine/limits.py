@@ -156,9 +156,9 @@ class Limits:
 
 
 def plain_keys(groups: Groups) -> list[list[Any]]:
-    if groups.keys is None:
+    if groups.shown is None:
         return [[]]
-    return strict([*zip(*groups.keys.to_pydict().values(), strict=True)])
+    return strict([*zip(*groups.shown.to_pydict().values(), strict=True)])
 
 
 _guard = partial(fit, GUARD, GUARD.least)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import to_arrow
+from farout.core.arrays import labels, to_arrow
 from farout.core.plain import strict
 from farout.core.wording import choose, counted, listed
 from farout.engine.panel import FLAGGED, VERDICTS, Panel
@@ -26,7 +26,7 @@ def verdict_table(panel: Panel) -> pa.Table:
     identity = next(filter(None, (one.roles.id for one in panel.analyses.values())), None)
     ids = pa.nulls(len(positions), pa.string())
     if identity is not None:
-        ids = panel.table.take(positions, [identity]).column(0)
+        ids = labels(panel.table.take(positions, [identity]).column(0))
     votes = sum(verdicts == FLAGGED for verdicts in panel.verdicts.values())
     table = {"row": to_arrow(positions + 1), "id": ids, "votes": to_arrow(np.asarray(votes))}
     return pa.table(table | {name: choose(v, *VERDICTS) for name, v in panel.verdicts.items()})

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from farout.core.arrays import labels
 from farout.core.errors import FaroutError
 from farout.core.steps import Grid, Step
 from farout.core.wording import counted, listed
@@ -112,7 +113,7 @@ def _row_parts(analysis: Analysis, position: int, most: int) -> Parts:
     batch = Batch(analysis.table.take(np.array([position]), names), position)
     codes = analysis.groups.codes(batch)
     group = 0 if codes is None else int(codes[0])
-    label = f"Row {position + 1}" + (f" ({batch.data[roles.id][0]})" if roles.id else "")
+    label = f"Row {position + 1}" + (f" ({labels(batch.data[roles.id])[0]})" if roles.id else "")
     if isinstance(analysis, RowAnalysis):
         steps = [*_model_steps(analysis, group), _row_verdict(analysis, batch, group)]
         return [(f"{label}: {analysis.title(group)}, by {analysis.method}", steps)]

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Ints
+from farout.core.arrays import Ints, labels
 from farout.core.wording import listed
 from farout.engine.analysis import Analysis
 from farout.engine.findings import Findings
@@ -95,7 +95,9 @@ def verdicts(panel: Panel, positions: Ints, total: int) -> Listing:
     columns = []
     reasons: dict[int, str] = {}
     if name := next(filter(None, (one.roles.id for one in panel.analyses.values())), None):
-        columns.append(_text(name, panel.table.take(positions, [name]).column(0).to_pylist()))
+        columns.append(
+            _text(name, labels(panel.table.take(positions, [name]).column(0)).to_pylist())
+        )
     votes = np.sum([own[index] == FLAGGED for own in panel.verdicts.values()], axis=0).tolist()
     columns.append(Column("votes", [*map(str, votes)], "number", votes))
     for name, analysis in panel.analyses.items():

@@ -8,7 +8,7 @@ from pathlib import PurePath
 import numpy as np
 import pyarrow as pa
 
-from farout.core.arrays import Floats, Ints
+from farout.core.arrays import Floats, Ints, labels
 from farout.core.wording import counted
 from farout.engine.analysis import Analysis
 from farout.engine.columns import ColumnAnalysis
@@ -198,7 +198,7 @@ class Scene:
             own = joined([found.take(np.isin(found.position, positions)) for found in kinds])
             ids = dict(zip(own.position.tolist(), analysis.ids(own).to_pylist(), strict=True))
             if self.listed is None and len(rest := np.setdiff1d(positions, own.position)):
-                cells = self.table.take(rest, [analysis.roles.id]).column(0).to_pylist()
+                cells = labels(self.table.take(rest, [analysis.roles.id]).column(0)).to_pylist()
                 ids |= zip(rest.tolist(), cells, strict=True)
         return [
             f"row {p + 1}" if ids.get(p) in (None, "") else clipped(ids[p], 22)

@@ -93,7 +93,8 @@ def _fences(
     last, (bound, tests) = tail[0], peers
     limit = np.maximum(body.median + bound * spread(last, body), alone)
     # Dividing alpha among the groups would widen the gap at least this much.
-    far = np.flatnonzero(~(limit - last <= groups**0.2 * (alone - last)))
+    doubtful = ~(limit - last <= groups**0.2 * (alone - last))
+    far = np.flatnonzero(doubtful if judged is None else doubtful & (judged > alone))
     tests, judged = tests[far], None if judged is None else judged[far]
     divided = alphas[far] * np.minimum(tests / groups, 1)
     unaided = fences(tail[:, far], count[far], body[far], divided, judged, tests)
