@@ -116,5 +116,7 @@ def _day(text: str, order: str) -> datetime:
     for form in (forms.replace("%b", "%B") if re.search("[a-z]{4}", text) else forms).split("|"):
         if form.count("%") == (3 if re.fullmatch(r"\d{8}", text) else len(parts)):
             with suppress(ValueError):
+                if "%y" not in form.lower():  # Python 3.15 refuses a day without a year
+                    return datetime.strptime(f"2000 {text}", f"%Y {form}")
                 return datetime.strptime(text, form)
     raise ValueError(text)
