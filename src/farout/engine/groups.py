@@ -46,6 +46,11 @@ class Groups:
             return lookup(keys, self.keys)[local]
         return self.stored[batch.start : batch.start + len(batch)]
 
+    def of_row(self, row: Batch) -> int:
+        """The group of a batch of one row."""
+        codes = self.codes(row)
+        return 0 if codes is None else int(codes[0])
+
     def sizes(self, batch: Batch) -> Ints:
         """How many of the batch's rows each group has."""
         if (sizes := self._sizes.get(key := (batch.start, len(batch)))) is not None:

@@ -155,6 +155,11 @@ class RowJudge:
             counts = np.bincount(codes[checked], minlength=len(self.groups))
         return Haul({"flagged": self.findings(batch, marks, rows)}, {"checked": counts})
 
+    def restored(self, found: Findings) -> tuple[Rows, Verdict]:
+        """Findings as their model knows them, with each quantity in its own type again."""
+        quantities = {n: found.quantities[n].astype(kind) for n, kind in self.quantities.items()}
+        return self.layout.rows(found.value), Verdict(found.score, quantities)
+
     def blame(self, found: Findings) -> Iterator[tuple[Ints, Ints, Any]]:
         """For each group of findings: an index of them, the columns to blame, and the reasons."""
         infinite = np.isinf(found.value)
@@ -167,9 +172,7 @@ class RowJudge:
         for group, index in members(found.fit[finite]):
             own, model = found.take(finite[index]), self.models[group]
             assert model is not None
-            quantities = {n: own.quantities[n].astype(kind) for n, kind in self.quantities.items()}
-            verdict = Verdict(own.score, quantities)
-            yield finite[index], *model.reasons(self.layout.rows(own.value), verdict)
+            yield finite[index], *model.reasons(*self.restored(own))
 
     def cells(self, batch: Batch) -> dict[str, tuple[Ints, Floats]]:
         marks = self.marks(batch)

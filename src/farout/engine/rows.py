@@ -189,8 +189,7 @@ class RowAnalysis(Analysis):
             np.isfinite(marks.score) if codes is None else np.isfinite(marks.score) & (codes == fit)
         )
         found = self.judge.findings(batch, marks, np.flatnonzero(own))
-        quantities = {n: found.quantities[n].astype(t) for n, t in self.judge.quantities.items()}
-        return found.position, self.layout.rows(found.value), Verdict(found.score, quantities)
+        return found.position, *self.judge.restored(found)
 
     def columns(self, fit: int) -> Sequence[str]:
         return self.roles.columns

@@ -57,11 +57,6 @@ def _at(analysis: Analysis, position: int) -> Findings:
     return analysis.found.take(analysis.found.position == position).strangest(1)
 
 
-def _group(analysis: Analysis, batch: Batch) -> int:
-    codes = analysis.groups.codes(batch)
-    return 0 if codes is None else int(codes[0])
-
-
 def _column_passes(own: ColumnAnalysis, batch: Batch, blamed: list[tuple[Analysis, str]]) -> str:
     columns = own.roles.columns
     by_cell = [(other, name) for other, name in blamed if isinstance(other, ColumnAnalysis)]
@@ -74,7 +69,7 @@ def _column_passes(own: ColumnAnalysis, batch: Batch, blamed: list[tuple[Analysi
     other, name = by_cell[0]
     if name not in columns:
         return f"it does not check {name}: that {own.roles.skipped.get(name, 'was left out')}"
-    fit = columns.index(name) * len(own.groups) + _group(own, batch)
+    fit = columns.index(name) * len(own.groups) + own.groups.of_row(batch)
     entry = int(own.judge.entries(np.array([fit]), np.array([batch.start]))[0])
     value, fences = batch.numbers(name), own.fences.take(entry)
     if np.isnan(fences.low):
@@ -116,7 +111,7 @@ def _masking(own: ColumnAnalysis, other: Analysis, name: str, fit: int, value: n
 
 
 def _row_passes(own: RowAnalysis, batch: Batch) -> str:
-    marks, group = own.judge.marks(batch), _group(own, batch)
+    marks, group = own.judge.marks(batch), own.groups.of_row(batch)
     model = own.judge.models[group]
     assert model is not None
     figures = {name: values[0] for name, values in marks.quantities.items()}

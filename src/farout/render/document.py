@@ -11,7 +11,7 @@ from farout.core.plain import strict
 from farout.engine.analysis import Analysis
 from farout.engine.columns import ColumnAnalysis
 from farout.engine.findings import Findings
-from farout.render.records import borderline_table, findings_chunks, notes
+from farout.render.records import as_saved, borderline_table, findings_chunks, notes
 
 
 def _keys(analysis: Analysis, fits: np.ndarray) -> list[dict[str, Any]]:
@@ -39,9 +39,7 @@ def fit_records(analysis: Analysis) -> list[dict[str, Any]]:
 
 
 def finding_records(analysis: Analysis, found: Findings, table: pa.Table) -> list[dict[str, Any]]:
-    located = analysis.table.locate(found.position[:0])
-    absent = ["position", *({"line", "file"} - located.keys())]
-    columns = table.drop_columns(absent).to_pydict() | {"group": _keys(analysis, found.fit)}
+    columns = as_saved(analysis, table).to_pydict() | {"group": _keys(analysis, found.fit)}
     columns["id"] = strict(columns["id"]) if analysis.roles.id else columns["id"]
     if not np.isfinite(found.score).all():
         columns |= {name: strict(columns[name]) for name in ("value", "score")}

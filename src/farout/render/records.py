@@ -36,6 +36,12 @@ def findings_table(analysis: Analysis, found: Findings, borderline: bool = False
     )
 
 
+def as_saved(analysis: Analysis, findings: pa.Table) -> pa.Table:
+    """A `findings_table` without `position`, or the places that do not apply to this table."""
+    located = analysis.table.locate(np.empty(0, np.int64))
+    return findings.drop_columns(["position", *({"line", "file"} - located.keys())])
+
+
 def findings_chunks(analysis: Analysis) -> Iterator[tuple[Findings, pa.Table]]:
     """Every finding, strangest first, a part at a time."""
     order = analysis.found.ranking()

@@ -8,7 +8,7 @@ import pyarrow as pa
 from farout.core.errors import FaroutError
 from farout.engine.analysis import Analysis
 from farout.render.document import json_text
-from farout.render.records import findings_chunks
+from farout.render.records import as_saved, findings_chunks
 from farout.tables.output import atomic, write_batches
 
 TABLES = (".csv", ".tsv", ".csv.gz", ".xlsx", ".parquet", ".jsonl")
@@ -24,10 +24,7 @@ def extension(path: Path, allowed: Collection[str] = FORMATS) -> str:
 
 
 def exported(analysis: Analysis) -> Iterator[pa.Table]:
-    """The findings as they are saved: without `position`, or places that do not apply."""
-    for found, table in findings_chunks(analysis):
-        located = analysis.table.locate(found.position[:0])
-        yield table.drop_columns(["position", *({"line", "file"} - located.keys())])
+    return (as_saved(analysis, table) for _, table in findings_chunks(analysis))
 
 
 def write_text(path: Path, pieces: Iterable[str], inputs: Sequence[Path]) -> None:

@@ -111,8 +111,7 @@ def _row_parts(analysis: Analysis, position: int, most: int) -> Parts:
     roles = analysis.roles
     names = list(dict.fromkeys([*roles.columns, *roles.by, *filter(None, [roles.id])]))
     batch = Batch(analysis.table.take(np.array([position]), names), position)
-    codes = analysis.groups.codes(batch)
-    group = 0 if codes is None else int(codes[0])
+    group = analysis.groups.of_row(batch)
     label = f"Row {position + 1}" + (f" ({labels(batch.data[roles.id])[0]})" if roles.id else "")
     if isinstance(analysis, RowAnalysis):
         steps = [*_model_steps(analysis, group), _row_verdict(analysis, batch, group)]
